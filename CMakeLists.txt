@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(detent VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A durable job scheduler")
+
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DETENT_PROGRAM "Build the detent program" ${PROJECT_IS_TOP_LEVEL})
+option(DETENT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+
+# Designated initialisers are how definitions are written, and they leave most members at their defaults.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${DETENT_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/Library.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(date REQUIRED)
+find_package(SQLite3 3.38 REQUIRED)
+find_package(LibXml2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+foreach(folder triggers misfire store engine)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(DETENT_PROGRAM AND EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
+  add_subdirectory(tools)
+endif()
+
+if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+# detent_library(NAME SOURCE...) makes the static library detent::NAME from the current folder.
+# The headers in its include/ folder are public and installed.
+function(detent_library name)
+  add_library(detent_${name} STATIC ${ARGN})
+  add_library(detent::${name} ALIAS detent_${name})
+  set_target_properties(detent_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(detent_${name} PUBLIC cxx_std_20)
+  target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  install(TARGETS detent_${name} EXPORT detent)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()

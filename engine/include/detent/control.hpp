@@ -1,0 +1,104 @@
+#pragma once
+
+#include <detent/error.hpp>
+#include <detent/records.hpp>
+
+#include <memory>
+#include <span>
+
+namespace detent {
+
+/// The answer to "why did it not run?".
+struct Explanation {
+  struct Line {
+    std::string
+        topic;  ///< `scheduler`, `state`, `problem`, `last decision`, `waiting`, `last failure`, `next`
+    std::string text;
+  };
+  std::string subject;  ///< `trigger billing/nightly`
+  std::vector<Line> lines;
+};
+
+/// Everything that can be asked of a store or done to it, whether or not a scheduler is running on it.
+///
+/// A handle: copies share one connection. Every call is thread-safe and may be made from a job or a listener.
+/// A change is one transaction, durable when the call returns, and every running scheduler obeys it within a
+/// second. A call that throws InvalidInput has changed nothing.
+class Control {
+ public:
+  enum class IfMissing { refuse, create };
+
+  /// Opens a file or a `postgresql://` URL. Throws StoreError for a newer, foreign or damaged database.
+  explicit Control(const std::string& database, IfMissing if_missing = IfMissing::refuse);
+
+  /// The same store, with changes credited to `actor` in place of `user@host`.
+  Control as(std::string actor) const;
+  /// The store's file or URL, with no password in it.
+  const std::string& location() const;
+  /// Whether opening it created it.
+  bool created() const;
+  Instant now() const;
+
+  /// Adding what was added before changes nothing, so operators' edits and pauses stay. A different
+  /// definition under a name in use throws Conflict. A trigger's task must exist or be in the same call.
+  ChangeCount add(const Task& task);
+  ChangeCount add(const Trigger& trigger);
+  ChangeCount add(std::span<const Trigger> triggers, std::span<const Task> tasks = {});
+  /// Adds or overwrites. A trigger keeps its counts and pause, and its next time unless its timing changed.
+  ChangeCount replace(const Task& task);
+  ChangeCount replace(const Trigger& trigger);
+  ChangeCount replace(std::span<const Trigger> triggers, std::span<const Task> tasks = {});
+  /// Adds or overwrites a calendar, and replans the triggers that use it.
+  ChangeCount replace(const NamedCalendar& calendar);
+  /// Throws Conflict while a trigger or another calendar uses it.
+  void remove_calendar(std::string_view service, std::string_view name);
+  /// Makes a service's declared set equal to this one, applying only what changed since the last time.
+  ChangeCount declare(const Declaration& declaration);
+
+  /// Gives one trigger a new schedule, planned from now. An empty `zone` keeps the trigger's.
+  void reschedule(const Target& trigger, std::string_view schedule, std::string_view zone = {});
+  /// Removes a trigger, or a task with its triggers, and cancels their runs that have not started.
+  Removal remove(const Target& target);
+  /// A paused task also holds the triggers that are added to it later. Runs under way go on.
+  void pause(const Target& target);
+  /// Goes on from now. Given a trigger or a task, it also revives what a job has uninstalled.
+  void resume(const Target& target);
+
+  /// Queues a run of a task, or of a trigger with its parameters, paused or not. The schedule is untouched.
+  RunId fire(const Target& target, const Params& params = {});
+  /// Queues a new attempt of a run that is over, and returns its number.
+  int redo(RunId run);
+  /// Returns true if the run had not started and never will, and false if it has been told to stop.
+  bool cancel(RunId run);
+
+  /// A trigger's times in [`from`, `to`) and in the past that have no run on record, in order.
+  std::vector<Instant> missing_times(const Target& trigger, Instant from, Instant to) const;
+  /// Queues those times, to run in order under the task's concurrency limit.
+  std::vector<RunId> backfill(const Target& trigger, Instant from, Instant to);
+
+  /// Tells the live nodes of that name to take no more work, or to take it again.
+  void drain(std::string_view node, bool draining = true);
+
+  /// The one trigger or task that `target` means, with its service and kind filled in. Throws NotFound.
+  Target resolve(const Target& target) const;
+  std::vector<TaskInfo> tasks(const Target& target = {}) const;
+  std::vector<TriggerInfo> triggers(const TriggerQuery& query = {}) const;
+  /// Throws NotFound.
+  TriggerInfo trigger(std::string_view path) const;
+  std::vector<Run> runs(const RunQuery& query = {}) const;
+  std::vector<NamedCalendar> calendars(std::string_view service = {}) const;
+  std::vector<ServiceInfo> services() const;
+  /// Every live node, and the latest of each other name.
+  std::vector<NodeInfo> nodes() const;
+  /// Times in the answer are in `zone`.
+  Explanation why(const Target& target, const Zone& zone = Zone::local()) const;
+
+ protected:
+  struct Shared;
+  explicit Control(std::shared_ptr<Shared> shared);
+
+  std::shared_ptr<Shared> shared_;
+  std::string actor_;
+};
+
+}  // namespace detent

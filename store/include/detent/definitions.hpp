@@ -1,0 +1,136 @@
+#pragma once
+
+#include <detent/misfire.hpp>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What users declare: tasks (what to run), triggers (when) and calendars (when not).
+
+namespace detent {
+
+using Params = std::map<std::string, std::string, std::less<>>;
+
+inline constexpr const char* default_service = "default";
+
+namespace limits {
+inline constexpr std::size_t name_bytes = 255;
+inline constexpr std::size_t text_bytes = 64 << 10;    ///< A description, command, URL, schedule or calendar.
+inline constexpr std::size_t params_bytes = 1 << 20;   ///< All parameters of a definition, or an HTTP body.
+inline constexpr std::size_t output_bytes = 64 << 10;  ///< What is kept of a run's output: its head and tail.
+inline constexpr std::size_t state_bytes = 64 << 10;
+}  // namespace limits
+
+/// What a due trigger does while its task is at its concurrency limit.
+enum class Overlap { wait, skip, replace };
+
+std::string_view to_string(Overlap overlap);
+/// Throws InvalidInput.
+Overlap parse_overlap(std::string_view text);
+
+/// The wait before a retry. It doubles from `first` up to `most`, so equal values give a fixed wait.
+struct Backoff {
+  Duration first = std::chrono::seconds(1);
+  Duration most = std::chrono::hours(1);
+
+  /// `30s` (fixed), `10s..1h` (doubling) or `exponential` (the default). Throws InvalidInput.
+  static Backoff parse(std::string_view text);
+  std::string text() const;
+  Duration before_retry(int retry) const;
+  bool operator==(const Backoff&) const = default;
+};
+
+/// An HTTP call. `${env:NAME}` and `${file:PATH}` in a URL, header or body are secrets, read at each call.
+struct HttpCall {
+  std::vector<std::string> urls;  ///< One is called per fire.
+  std::string method = "GET";
+  Params headers;
+  std::string body;
+  bool operator==(const HttpCall&) const = default;
+};
+
+/// What to run: exactly one of `class_name`, `command` and `http.urls`.
+struct Task {
+  static constexpr int unlimited = 0;
+
+  std::string service = default_service;
+  std::string name;
+  std::string description;
+
+  std::string class_name;
+  std::string command;
+  HttpCall http;
+  Params params;
+
+  int concurrency = 1;
+  Overlap overlap = Overlap::wait;
+  std::optional<Duration> timeout;
+  int retries = 0;
+  Backoff backoff;
+  bool recover = false;
+  std::string host;
+
+  // For commands. `dir` also anchors an HTTP call's `${file:PATH}`.
+  std::string shell;  ///< Run as `SHELL -c COMMAND`; `/bin/sh` if empty.
+  std::string dir;    ///< `~` is the home folder of the user that it runs as.
+  std::string user;
+  Params env;
+  std::optional<int> uninstall_status;  ///< The exit status that answers `uninstall`.
+
+  bool operator==(const Task&) const = default;
+};
+
+/// When to run a task of the same service.
+struct Trigger {
+  std::string service = default_service;
+  std::string name;  ///< The task's, if empty.
+  std::string task;
+  std::string schedule;
+  std::string zone;  ///< The machine's, if empty.
+  int priority = 5;
+  std::optional<Instant> start;
+  std::optional<Instant> end;
+  MisfirePolicy misfire = MisfirePolicy::smart;
+  std::string calendar;  ///< Names of calendars, separated by commas.
+  Duration jitter{};
+  Params params;  ///< Override the task's.
+  std::string description;
+
+  bool operator==(const Trigger&) const = default;
+};
+
+struct NamedCalendar {
+  std::string service = default_service;
+  std::string name;
+  std::string rules;  ///< As `Calendar::parse` reads them.
+
+  bool operator==(const NamedCalendar&) const = default;
+};
+
+/// All that one service declares, in a tasks.xml or in one call. Its members' own `service` is ignored.
+struct Declaration {
+  std::string service = default_service;
+  std::string file;  ///< The tasks.xml, if it came from one.
+  std::vector<Task> tasks;
+  std::vector<Trigger> triggers;
+  std::vector<NamedCalendar> calendars;
+};
+
+/// Each checks one definition by itself, and throws InvalidInput with the cause.
+void validate_name(std::string_view what, std::string_view name);
+void validate(const Task& task);
+void validate(const Trigger& trigger);
+
+/// The name that each of the declaration's triggers gets in a new store, in order.
+std::vector<std::string> trigger_names(const Declaration& declaration);
+
+/// The index of a trigger whose `after` schedule closes a cycle, with the cycle in words: `a -> b -> a`.
+struct Cycle {
+  std::size_t trigger = 0;
+  std::string path;
+};
+std::optional<Cycle> find_cycle(const std::vector<Trigger>& triggers);
+
+}  // namespace detent

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace detent {
+
+/// Without the white space at either end.
+std::string_view trim(std::string_view text);
+
+/// With ASCII letters in lower case.
+std::string lower(std::string_view text);
+
+/// The whole text as a decimal integer, if it is one.
+std::optional<std::int64_t> to_integer(std::string_view text);
+
+/// `; did you mean 'x'?` for the candidate that `word` is likely a misspelling of, or nothing.
+std::string suggestion(std::string_view word, std::span<const std::string> candidates);
+
+/// A hash that is the same on every machine and in every release, so it may be stored.
+std::uint64_t stable_hash(std::string_view text);
+
+}  // namespace detent
