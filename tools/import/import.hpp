@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace detent::import {
+
+struct Options {
+  bool system = false;  ///< The crontab has a user column, as /etc/crontab does.
+  std::string service;  ///< The service that the result declares, unless empty.
+};
+
+struct Result {
+  std::string xml;                 ///< A whole tasks.xml, in UTF-8.
+  std::vector<std::string> notes;  ///< `file:line: what was not carried over`, in the order of the lines.
+};
+
+/// Converts Quartz's job-scheduling-data XML (Java or .NET) or a crontab. The file may be a pipe.
+/// Throws InvalidInput with a `file:line: cause` line for each error.
+Result convert(const std::filesystem::path& file, const Options& options);
+
+}  // namespace detent::import
