@@ -1,0 +1,10 @@
+set(folders report import server cli)
+if(BUILD_TESTING)
+  list(APPEND folders bench)
+endif()
+
+foreach(folder ${folders})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

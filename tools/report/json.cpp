@@ -1,0 +1,182 @@
+#include "report/json.hpp"
+
+#include "report/upcoming.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace detent::report {
+namespace {
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json object_of(const Params& params) {
+  Json json = Json::object();
+  // The names are distinct already, and an ordered object would search for each one.
+  auto& members = json.get_ref<Json::object_t&>();
+  for (const auto& [name, value] : params) members.emplace_back(name, value);
+  return json;
+}
+
+Json change_json(const Change& change, const Zone& zone) {
+  if (change.what.empty()) return {};
+  Json json;
+  json["what"] = change.what;
+  json["who"] = change.who;
+  json["when"] = to_json(change.when, zone);
+  return json;
+}
+
+Json http_json(const HttpCall& call) {
+  if (call.urls.empty()) return {};
+  Json json;
+  json["urls"] = call.urls;
+  json["method"] = call.method;
+  json["headers"] = object_of(call.headers);
+  json["body"] = or_null(call.body);
+  return json;
+}
+
+}  // namespace
+
+Json to_json(const std::optional<Instant>& instant, const Zone& zone) {
+  return instant ? Json(format_instant(*instant, zone)) : Json();
+}
+
+Json to_json(const TaskInfo& info, const Zone& zone) {
+  const Task& task = info.task;
+  Json json;
+  json["service"] = task.service;
+  json["name"] = task.name;
+  json["description"] = or_null(task.description);
+  json["class"] = or_null(task.class_name);
+  json["command"] = or_null(task.command);
+  json["url"] = task.http.urls.empty() ? Json() : Json(task.http.urls.front());
+  json["http"] = http_json(task.http);
+  json["host"] = or_null(task.host);
+  json["params"] = object_of(task.params);
+  json["concurrency"] = task.concurrency == Task::unlimited ? Json("unlimited") : Json(task.concurrency);
+  json["overlap"] = to_string(task.overlap);
+  json["timeout"] = task.timeout ? Json(format_duration(*task.timeout)) : Json();
+  json["retries"] = task.retries;
+  json["backoff"] = task.backoff.text();
+  json["recover"] = task.recover;
+  json["shell"] = or_null(task.shell);
+  json["dir"] = or_null(task.dir);
+  json["user"] = or_null(task.user);
+  json["env"] = object_of(task.env);
+  json["uninstall_status"] = task.uninstall_status ? Json(*task.uninstall_status) : Json();
+  json["paused"] = info.paused;
+  json["declared"] = info.declared;
+  json["problem"] = or_null(info.problem);
+  json["change"] = change_json(info.change, zone);
+  return json;
+}
+
+Json to_json(const TriggerInfo& info, const Zone& zone) {
+  const Trigger& trigger = info.trigger;
+  Json json;
+  json["service"] = trigger.service;
+  json["name"] = trigger.name;
+  json["task"] = trigger.task;
+  json["schedule"] = trigger.schedule;
+  json["meaning"] = or_null(meaning(trigger.schedule));
+  json["zone"] = trigger.zone;
+  json["priority"] = trigger.priority;
+  json["state"] = to_string(info.state);
+  json["next_fire_time"] = to_json(info.next_fire_time, zone);
+  json["prev_fire_time"] = to_json(info.prev_fire_time, zone);
+  json["fire_count"] = info.fire_count;
+  json["misfire_count"] = info.misfire_count;
+  json["last_status"] = info.last_status ? Json(to_string(*info.last_status)) : Json();
+  json["description"] = or_null(trigger.description);
+  json["start"] = to_json(trigger.start, zone);
+  json["end"] = to_json(trigger.end, zone);
+  json["misfire"] = to_string(trigger.misfire);
+  json["calendar"] = or_null(trigger.calendar);
+  json["jitter"] = trigger.jitter == Duration() ? Json() : Json(format_duration(trigger.jitter));
+  json["params"] = object_of(trigger.params);
+  json["declared"] = info.declared;
+  json["problem"] = or_null(info.problem);
+  json["change"] = change_json(info.change, zone);
+  return json;
+}
+
+Json to_json(const Run& run, const Zone& zone) {
+  Json json;
+  json["id"] = run.id;
+  json["service"] = run.service;
+  json["task"] = run.task;
+  json["trigger_name"] = or_null(run.trigger);
+  json["scheduled_time"] = to_json(run.scheduled_time, zone);
+  json["started_time"] = to_json(run.started_time, zone);
+  json["finished_time"] = to_json(run.finished_time, zone);
+  json["queued_until"] = to_json(run.queued_until, zone);
+  json["status"] = to_string(run.status);
+  json["rule"] = or_null(run.rule);
+  json["missed"] = run.missed;
+  json["attempt"] = run.attempt;
+  json["node"] = or_null(run.node);
+  json["message"] = or_null(run.message);
+  json["output"] = or_null(run.output);
+  return json;
+}
+
+Json to_json(const NodeInfo& node, const Zone& zone) {
+  Json json;
+  json["name"] = node.name;
+  json["host"] = node.host;
+  json["pid"] = node.pid;
+  json["state"] = to_string(node.state);
+  json["started"] = to_json(node.started, zone);
+  json["last_seen"] = to_json(node.last_seen, zone);
+  json["running"] = node.running;
+  return json;
+}
+
+Json to_json(const ServiceInfo& service) {
+  Json json;
+  json["name"] = service.name;
+  json["file"] = or_null(service.file);
+  json["load_error"] = or_null(service.load_error);
+  return json;
+}
+
+Json to_json(const NamedCalendar& calendar) {
+  Json json;
+  json["service"] = calendar.service;
+  json["name"] = calendar.name;
+  json["rules"] = calendar.rules;
+  return json;
+}
+
+Json to_json(const Explanation& explanation) {
+  Json json;
+  json["subject"] = explanation.subject;
+  Json& lines = json["lines"] = Json::array();
+  for (const auto& line : explanation.lines) {
+    Json& entry = lines.emplace_back();
+    entry["topic"] = line.topic;
+    entry["text"] = line.text;
+  }
+  return json;
+}
+
+Json to_json(const ChangeCount& count) {
+  Json json;
+  json["added"] = count.added;
+  json["changed"] = count.changed;
+  json["removed"] = count.removed;
+  json["unchanged"] = count.unchanged;
+  return json;
+}
+
+Json to_json(const Removal& removal) {
+  Json json;
+  json["triggers"] = removal.triggers;
+  json["in_time"] = removal.in_time;
+  return json;
+}
+
+std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace detent::report
