@@ -120,6 +120,7 @@ struct Declaration {
 
 /// Each checks one definition by itself, and throws InvalidInput with the cause.
 void validate_name(std::string_view what, std::string_view name);
+void validate_params(std::string_view what, const Params& params);
 void validate(const Task& task);
 void validate(const Trigger& trigger);
 

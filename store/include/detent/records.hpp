@@ -109,6 +109,7 @@ struct NodeInfo {
   std::int64_t running = 0;
 };
 std::string_view to_string(NodeInfo::State state);
+NodeInfo::State parse_node_state(std::string_view text);
 
 struct ServiceInfo {
   std::string name;
