@@ -7,7 +7,7 @@ namespace detent {
 namespace {
 
 constexpr std::array<std::string_view, 3> overlaps{"wait", "skip", "replace"};
-constexpr int most_retries = 1'000'000;
+constexpr int largest_count = 1'000'000;
 
 template <class... Args>
 void require(bool condition, fmt::format_string<Args...> cause, Args&&... args) {
@@ -47,6 +47,14 @@ void validate_http(const HttpCall& call) {
 
 std::string_view to_string(Overlap overlap) { return overlaps.at(static_cast<std::size_t>(overlap)); }
 Overlap parse_overlap(std::string_view text) { return parse_name<Overlap>("an overlap", overlaps, text); }
+
+int parse_concurrency(std::string_view text) {
+  if (lower(trim(text)) == "unlimited") return Task::unlimited;
+  const auto count = to_integer(trim(text));
+  require(count >= 1 && count <= largest_count, "concurrency is '{}'; it must be from 1 to {}, or unlimited", text,
+          largest_count);
+  return static_cast<int>(*count);
+}
 
 Backoff Backoff::parse(std::string_view text) {
   if (lower(trim(text)) == "exponential") return {};
@@ -110,7 +118,7 @@ void validate(const Task& task) {
   validate_params("variable", task.env);
   require(task.concurrency >= 0, "concurrency must be at least 1, or unlimited");
   require(!task.timeout || *task.timeout > Duration::zero(), "a timeout must be longer than zero");
-  require(task.retries >= 0 && task.retries <= most_retries, "retries must be from 0 to {}", most_retries);
+  require(task.retries >= 0 && task.retries <= largest_count, "retries must be from 0 to {}", largest_count);
   require(Duration::zero() <= task.backoff.first && task.backoff.first <= task.backoff.most,
           "a backoff must go from the shorter wait to the longer");
   require(!task.uninstall_status || (*task.uninstall_status >= 1 && *task.uninstall_status <= 255),

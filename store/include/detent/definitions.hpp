@@ -29,6 +29,8 @@ enum class Overlap { wait, skip, replace };
 std::string_view to_string(Overlap overlap);
 /// Throws InvalidInput.
 Overlap parse_overlap(std::string_view text);
+/// A count, or `unlimited`. Throws InvalidInput.
+int parse_concurrency(std::string_view text);
 
 /// The wait before a retry. It doubles from `first` up to `most`, so equal values give a fixed wait.
 struct Backoff {
