@@ -17,6 +17,9 @@ std::string lower(std::string_view text);
 /// The whole text as a decimal integer, if it is one.
 std::optional<std::int64_t> to_integer(std::string_view text);
 
+/// Quoted for a message: shortened, and with control characters escaped.
+std::string excerpt(std::string_view text);
+
 /// `; did you mean 'x'?` for the candidate that `word` is likely a misspelling of, or nothing.
 std::string suggestion(std::string_view word, std::span<const std::string> candidates);
 

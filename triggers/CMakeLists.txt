@@ -1,0 +1,20 @@
+detent_library(triggers
+  src/calendar.cpp
+  src/calendar_parser.cpp
+  src/cron.cpp
+  src/cron_parser.cpp
+  src/duration.cpp
+  src/instant.cpp
+  src/intervals.cpp
+  src/scanner.cpp
+  src/schedule.cpp
+  src/spelling.cpp
+  src/text.cpp
+  src/timeline.cpp
+  src/wall_clock.cpp
+  src/window.cpp
+  src/words.cpp
+  src/zone.cpp
+  src/zone_file.cpp
+  src/zone_rules.cpp)
+target_link_libraries(detent_triggers PRIVATE fmt::fmt date::date Threads::Threads)

@@ -1,0 +1,110 @@
+#include <detent/text.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+namespace detent {
+namespace {
+
+/// ASCII's, then the no-break and ideographic spaces that come with pasted text.
+constexpr std::array<std::string_view, 9> white_space = {" ",  "\t",     "\n",     "\r",    "\f",
+                                                         "\v", "\u00a0", "\u202f", "\u3000"};
+
+/// The insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1);
+  std::vector<std::size_t> old(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        row[j] = i + j;
+        continue;
+      }
+      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && !(is_visible_ascii(text.front()) && is_visible_ascii(text.back()))) {
+    const std::size_t size = text.size();
+    for (const std::string_view space : white_space) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+    if (text.size() == size) break;
+  }
+  return text;
+}
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  std::int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  text = trim(text);
+  std::size_t size = std::min(text.size(), longest);
+  while (size > 0 && size < text.size() && (text[size] & 0xc0) == 0x80) --size;  // Keeps UTF-8 whole.
+  std::string result = "'";
+  for (const char c : text.substr(0, size)) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return result + (size < text.size() ? "...'" : "'");
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string> candidates) {
+  constexpr std::size_t longest_word = 256;
+  if (word.empty() || word.size() > longest_word) return {};
+  const std::string wanted = lower(word);
+  const std::string* best = nullptr;
+  std::size_t too_far = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
+  for (const std::string& candidate : candidates) {
+    if (candidate.size() >= word.size() + too_far || word.size() >= candidate.size() + too_far) continue;
+    if (const std::size_t distance = edit_distance(wanted, lower(candidate)); distance < too_far) {
+      too_far = distance;
+      best = &candidate;
+    }
+  }
+  return best != nullptr ? "; did you mean '" + *best + "'?" : "";
+}
+
+std::uint64_t stable_hash(std::string_view text) {
+  // FNV-1a, then MurmurHash3's finaliser so that similar names differ in every bit.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  hash = (hash ^ (hash >> 33)) * 0xff51afd7ed558ccd;
+  hash = (hash ^ (hash >> 33)) * 0xc4ceb9fe1a85ec53;
+  return hash ^ (hash >> 33);
+}
+
+}  // namespace detent
