@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include "elements.hpp"
+#include "grammar.hpp"
+#include "values.hpp"
+
+namespace detent::xml {
+namespace {
+
+/// Each child of `<calendar>` but its name is the rule of the same name.
+std::string rule_text(const Node& rule) {
+  if (trim(rule.text).empty()) throw InvalidInput(label(rule) + " is empty");
+  if (rule.text.find(';') != std::string::npos) {
+    throw InvalidInput(label(rule) + " holds a ';'; separate its items with commas");
+  }
+  if (rule.name == "zone") return "zone " + parse_zone_name(trim(rule.text));
+  if (rule.name == "cron") return "cron " + one_line(rule.text);
+  return fmt::format("{} {}", rule.name, fmt::join(list_items(rule.text), ", "));
+}
+
+}  // namespace
+
+NamedCalendar read_calendar(const Node& element, const FileDefaults& defaults, Errors& errors) {
+  const std::size_t earlier_errors = errors.count();
+  check_definition(element, errors);
+  NamedCalendar calendar{.service = defaults.service, .name = std::string(element.text_of("name"))};
+  if (errors.count() > earlier_errors) return calendar;
+  errors.check(element.line, [&] { validate_name("calendar", calendar.name); });
+
+  std::vector<std::string> rules;
+  for (const Node& child : element.children) {
+    if (child.name == "name" || child.name == "base" || child.name == "zone") continue;
+    errors.check(child.line, [&] { Calendar::parse(rules.emplace_back(rule_text(child))); });
+  }
+  // These come last so that the order of attributes is no change. Bases are checked at the end of the file.
+  for (const char* option : {"base", "zone"}) {
+    if (const Node* child = element.find(option)) {
+      errors.check(child->line, [&] { rules.push_back(rule_text(*child)); });
+    }
+  }
+  calendar.rules = fmt::to_string(fmt::join(rules, "; "));
+  if (calendar.rules.size() > limits::text_bytes) {
+    errors.add(element.line, fmt::format("over the limit of {} bytes in one calendar", limits::text_bytes));
+  }
+  return calendar;
+}
+
+}  // namespace detent::xml

@@ -1,0 +1,105 @@
+#include "grammar.hpp"
+
+#include <detent/text.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "values.hpp"
+
+namespace detent::xml {
+namespace {
+
+/// A name, which may be written as an attribute or as an element, and what it may hold.
+struct Shape {
+  std::string_view name;
+  std::vector<Shape> members;
+  bool has_text = true;
+  bool repeats = false;
+};
+
+Shape repeated(std::string_view name, std::vector<Shape> members = {}) {
+  return {name, std::move(members), true, true};
+}
+
+Shape container(std::string_view name, std::vector<Shape> members) {
+  return {name, std::move(members), false};
+}
+
+Shape named_value(std::string_view name) { return repeated(name, {{"name"}, {"value"}}); }
+
+// clang-format off
+const Shape& root_shape() {
+  static const Shape shape = container("tasks", {
+      container("task", {
+          {"name"}, {"class"}, {"desc"}, named_value("param"), named_value("env"),
+          {"command", {{"shell"}, {"dir"}, {"user"}, {"uninstall-status"}}},
+          container("http", {{"method"}, repeated("url"), named_value("header"), {"body", {{"value"}}}}),
+          {"concurrency"}, {"overlap"}, {"timeout"}, {"retries"}, {"backoff"}, {"recover"}, {"host"}}),
+      container("timer", {
+          {"name"}, {"task-ref", {{"ref"}}}, {"desc"}, named_value("param"),
+          {"cron"}, {"daily"}, {"at"}, {"delay", {{"from"}}}, {"repeat-interval"}, {"repeat-count"},
+          {"calendar-interval"}, container("daily-window", {{"every"}, {"from"}, {"to"}, {"on"}}),
+          {"fixed-delay"}, {"after", {{"task"}, {"outcome"}, {"ref"}, {"status"}}}, {"schedule"},
+          {"priority"}, {"zone"}, {"start"}, {"end"}, {"misfire"}, {"calendar"}, {"jitter"}}),
+      container("calendar", {
+          {"name"}, {"zone"}, {"base"}, repeated("dates"), repeated("annual"), repeated("monthdays"),
+          repeated("weekdays"), repeated("daily"), repeated("only"), repeated("cron"), repeated("workdays")})});
+  return shape;
+}
+// clang-format on
+
+void report_unknown(const Node& node, const Shape& parent, Errors& errors) {
+  std::vector<std::string> known;
+  known.reserve(parent.members.size());
+  for (const Shape& member : parent.members) known.emplace_back(member.name);
+  std::string cure = suggestion(node.name, known);
+  if (cure.empty()) {
+    cure =
+        known.empty() ? ", which takes only text" : fmt::format(", which takes: {}", fmt::join(known, ", "));
+  }
+  errors.add(node.line, fmt::format("unknown {} {} in <{}>{}", node.is_attribute ? "attribute" : "element",
+                                    label(node), parent.name, cure));
+}
+
+void check_shape(const Node& node, const Shape& shape, Errors& errors) {
+  if (!shape.has_text && !node.text.empty()) {
+    errors.add(node.text_line, fmt::format("unexpected text '{}' in {}", one_line(node.text), label(node)));
+  }
+  std::uint64_t seen = 0;
+  for (const Node& child : node.children) {
+    const auto member = std::ranges::find(shape.members, child.name, &Shape::name);
+    if (member == shape.members.end()) {
+      report_unknown(child, shape, errors);
+      continue;
+    }
+    const std::uint64_t bit = std::uint64_t{1} << (member - shape.members.begin());
+    if ((seen & bit) != 0 && !member->repeats) {
+      errors.add(child.line, fmt::format("{} is given twice in one <{}>", label(child), shape.name));
+    }
+    seen |= bit;
+    check_shape(child, *member, errors);
+  }
+}
+
+}  // namespace
+
+void check_definition(const Node& element, Errors& errors) {
+  const Shape& root = root_shape();
+  const auto shape = std::ranges::find(root.members, element.name, &Shape::name);
+  if (shape == root.members.end()) return report_unknown(element, root, errors);
+  check_shape(element, *shape, errors);
+}
+
+void check_root(const Node& root, Errors& errors) {
+  if (root.name != "tasks") {
+    const bool quartz = root.name == "job-scheduling-data";
+    errors.fail(root.line, fmt::format("the root element is <{}>, not <tasks>{}", root.name,
+                                       quartz ? "; convert a Quartz file with `detent import`" : ""));
+  }
+  check_shape(root, container("tasks", {{"service"}, {"zone"}}), errors);
+}
+
+}  // namespace detent::xml

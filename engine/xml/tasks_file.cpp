@@ -1,0 +1,179 @@
+#include <detent/tasks_file.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "elements.hpp"
+#include "grammar.hpp"
+#include "values.hpp"
+
+namespace detent::xml {
+namespace {
+
+/// The names of one kind of definition. A name may be used before it is declared.
+class NameTable {
+ public:
+  explicit NameTable(std::string_view kind) : kind_(kind) {}
+
+  void declare(const std::string& name, int line, Errors& errors) {
+    if (name.empty()) return;
+    if (const auto [first, added] = lines_.emplace(name, line); !added) {
+      errors.add(line, fmt::format("duplicate {} '{}'; the first is on line {}", kind_, name, first->second));
+    }
+  }
+
+  void use(const std::string& name, int line) {
+    if (!name.empty() && !lines_.contains(name)) early_uses_.emplace_back(name, line);
+  }
+
+  void report_unknown(Errors& errors) const {
+    std::vector<std::string> known;
+    for (const auto& [name, line] : early_uses_) {
+      if (lines_.contains(name)) continue;
+      if (known.empty()) {
+        for (const auto& declared : lines_) known.push_back(declared.first);
+      }
+      errors.add(line, fmt::format("unknown {} '{}'{}", kind_, name, suggestion(name, known)));
+    }
+  }
+
+  int line_of(const std::string& name) const { return lines_.at(name); }
+
+ private:
+  std::string_view kind_;
+  std::unordered_map<std::string, int> lines_;
+  std::vector<std::pair<std::string, int>> early_uses_;
+};
+
+/// Gathers a file's definitions, and checks what concerns more than one of them.
+class TasksReader {
+ public:
+  TasksReader(const std::filesystem::path& file, const std::vector<std::string>* classes)
+      : errors_(file), classes_(classes) {
+    // Links are not resolved: a deployment may point one at a new folder.
+    const std::filesystem::path absolute = std::filesystem::absolute(file).lexically_normal();
+    declaration_.file = absolute;
+    defaults_.folder = absolute.parent_path();
+  }
+
+  Declaration read(std::istream& text) && {
+    const auto take = [this](const Node& element, std::size_t depth) {
+      if (depth == 1) add(element);
+      return depth == 1;
+    };
+    Node root = parse(text, {[this](const Node& opened) { start(opened); }, take}, errors_);
+    root.children.clear();  // They were checked at the start; text is known only now.
+    check_root(root, errors_);
+
+    tasks_.report_unknown(errors_);
+    calendars_.report_unknown(errors_);
+    if (errors_.count() == 0) check_calendar_bases();
+    if (const auto cycle = find_cycle(followers_)) {
+      errors_.add(follower_lines_[cycle->trigger], "<after> timers form a cycle: " + cycle->path);
+    }
+    errors_.throw_if_any();
+    return std::move(declaration_);
+  }
+
+ private:
+  void start(const Node& root) {
+    check_root(root, errors_);
+    const auto parse_service = [](std::string_view name) {
+      validate_name("service", name);
+      return name;
+    };
+    read_option(root, "service", defaults_.service, parse_service, errors_);
+    read_option(root, "zone", defaults_.zone, parse_zone_name, errors_);
+    declaration_.service = defaults_.service;
+  }
+
+  void add(const Node& element) {
+    if (++definitions_ > limits::file_definitions) {
+      errors_.fail(element.line, fmt::format("over the limit of {} tasks, timers and calendars in one file",
+                                             limits::file_definitions));
+    }
+    if (element.name == "timer") return add_timer(element);
+    if (element.name == "task") return add_task(element);
+    if (element.name == "calendar") return add_calendar(element);
+    check_definition(element, errors_);
+  }
+
+  void add_task(const Node& element) {
+    const Task& task = declaration_.tasks.emplace_back(read_task(element, defaults_, errors_));
+    tasks_.declare(task.name, element.line, errors_);
+    if (classes_ && !task.class_name.empty() &&
+        std::ranges::find(*classes_, task.class_name) == classes_->end()) {
+      errors_.add(element.find("class")->line, fmt::format("class '{}' is not registered{}", task.class_name,
+                                                           suggestion(task.class_name, *classes_)));
+    }
+  }
+
+  void add_timer(const Node& element) {
+    Timer timer = read_timer(element, defaults_, errors_);
+    timers_.declare(timer.trigger.name, element.line, errors_);
+    tasks_.use(timer.trigger.task, timer.task_line);
+    use_calendars(element.find("calendar"));
+    if (timer.after) {
+      if (timer.after->service.empty() && timer.after->task != "*") {
+        tasks_.use(timer.after->task, timer.schedule_line);
+      }
+      followers_.push_back(timer.trigger);
+      follower_lines_.push_back(timer.schedule_line);
+    }
+    declaration_.triggers.push_back(std::move(timer.trigger));
+  }
+
+  void add_calendar(const Node& element) {
+    const auto& calendar = declaration_.calendars.emplace_back(read_calendar(element, defaults_, errors_));
+    calendars_.declare(calendar.name, element.line, errors_);
+    use_calendars(element.find("base"));
+  }
+
+  void use_calendars(const Node* names) {
+    if (!names) return;
+    for (const std::string& name : list_items(names->text)) calendars_.use(name, names->line);
+  }
+
+  /// Finds calendars that build on themselves. It needs every calendar to be sound otherwise.
+  void check_calendar_bases() {
+    std::unordered_map<std::string_view, std::string> rules;
+    for (const NamedCalendar& calendar : declaration_.calendars) rules.emplace(calendar.name, calendar.rules);
+    const auto lookup = [&](std::string_view name) {
+      const auto found = rules.find(name);
+      return found == rules.end() ? std::nullopt : std::optional(found->second);
+    };
+    for (const NamedCalendar& calendar : declaration_.calendars) {
+      errors_.check(calendars_.line_of(calendar.name), [&] { Calendar::named(calendar.name, lookup); });
+    }
+  }
+
+  Errors errors_;
+  const std::vector<std::string>* classes_;
+  FileDefaults defaults_;
+  Declaration declaration_;
+  std::size_t definitions_ = 0;
+  NameTable tasks_{"task"};
+  NameTable timers_{"timer"};
+  NameTable calendars_{"calendar"};
+  std::vector<Trigger> followers_;  ///< The timers with an `after` schedule.
+  std::vector<int> follower_lines_;
+};
+
+}  // namespace
+}  // namespace detent::xml
+
+namespace detent {
+
+Declaration read_tasks_file(std::istream& text, const std::filesystem::path& file,
+                            const std::vector<std::string>* classes) {
+  return xml::TasksReader(file, classes).read(text);
+}
+
+Declaration read_tasks_file(const std::filesystem::path& file, const std::vector<std::string>* classes) {
+  std::ifstream text = xml::open_input(file, limits::xml_bytes);
+  return read_tasks_file(text, file, classes);
+}
+
+}  // namespace detent

@@ -1,0 +1,84 @@
+#include "values.hpp"
+
+#include <detent/zone.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace detent::xml {
+
+std::string label(const Node& node) {
+  return node.is_attribute ? "'" + node.name + "'" : "<" + node.name + ">";
+}
+
+std::string one_line(std::string_view text) {
+  std::string line;
+  line.reserve(text.size());
+  for (const char c : trim(text)) {
+    if (c != ' ' && c != '\t' && c != '\r' && c != '\n') {
+      line += c;
+    } else if (!line.ends_with(' ')) {
+      line += ' ';
+    }
+  }
+  return line;
+}
+
+std::vector<std::string> list_items(std::string_view text) {
+  std::vector<std::string> items;
+  for (std::size_t from = 0; from < text.size();) {
+    const std::size_t to = std::min(text.find_first_of(",\n", from), text.size());
+    if (std::string item = one_line(text.substr(from, to - from)); !item.empty())
+      items.push_back(std::move(item));
+    from = to + 1;
+  }
+  return items;
+}
+
+int parse_int(std::string_view text, int least) {
+  const auto number = to_integer(text);
+  if (!number) throw InvalidInput(fmt::format("'{}' is not a whole number", text));
+  if (*number < least) throw InvalidInput(fmt::format("{} is too small; the least is {}", text, least));
+  if (*number > std::numeric_limits<int>::max()) throw InvalidInput(fmt::format("{} is too large", text));
+  return static_cast<int>(*number);
+}
+
+bool parse_flag(std::string_view text) {
+  const std::string word = lower(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw InvalidInput(fmt::format("'{}' is neither true nor false", text));
+}
+
+std::string parse_zone_name(std::string_view text) { return Zone::named(text).name(); }
+
+std::string_view one_value(const Node& node, std::initializer_list<std::string_view> names, Errors& errors) {
+  std::string_view value = node.text;
+  for (const std::string_view name : names) {
+    const Node* child = node.find(name);
+    if (!child) continue;
+    if (!value.empty()) {
+      errors.add(child->line,
+                 fmt::format("{} has both '{}' and {}; keep one", label(node), value, label(*child)));
+    }
+    value = child->text;
+  }
+  return value;
+}
+
+Params read_named_values(const Node& parent, std::string_view element, Errors& errors) {
+  Params values;
+  for (const Node& child : parent.children) {
+    if (child.name != element) continue;
+    const std::string_view name = child.text_of("name");
+    if (name.empty()) {
+      errors.add(child.line, fmt::format(R"(<{0}> needs a name: <{0} name="..." value="..."/>)", element));
+    } else if (!values.emplace(name, one_value(child, {"value"}, errors)).second) {
+      errors.add(child.line, fmt::format("<{}> '{}' is given twice", element, name));
+    }
+  }
+  return values;
+}
+
+}  // namespace detent::xml
