@@ -78,6 +78,8 @@ class SaxParser {
     xmlParseDocument(context_.get());
     if (failure_) std::rethrow_exception(failure_);
     if (undecodable_ || root_.line == 0) fail_at_end();
+    // libxml2 takes a zero byte after the root for the end of the file.
+    if (context_->input->cur < context_->input->end) fail("malformed XML: a zero byte follows the last tag");
     return std::move(root_);
   }
 

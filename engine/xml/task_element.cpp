@@ -9,14 +9,6 @@
 namespace detent::xml {
 namespace {
 
-int parse_concurrency(std::string_view text) {
-  if (lower(text) == "unlimited") return Task::unlimited;
-  if (to_integer(text).value_or(0) < 1) {
-    throw InvalidInput(fmt::format("'{}' is neither a number from 1 up nor 'unlimited'", text));
-  }
-  return parse_int(text);
-}
-
 std::optional<Duration> parse_timeout(std::string_view text) {
   if (lower(text) == "none") return std::nullopt;
   return parse_duration(text);

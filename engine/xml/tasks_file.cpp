@@ -29,13 +29,18 @@ class NameTable {
   }
 
   void report_unknown(Errors& errors) const {
+    // A suggestion looks at every name, so a huge file gets one only for its first errors.
+    constexpr std::size_t most_comparisons = 1'000'000;
+    std::size_t comparisons = 0;
     std::vector<std::string> known;
     for (const auto& [name, line] : early_uses_) {
       if (lines_.contains(name)) continue;
       if (known.empty()) {
         for (const auto& declared : lines_) known.push_back(declared.first);
       }
-      errors.add(line, fmt::format("unknown {} '{}'{}", kind_, name, suggestion(name, known)));
+      const std::string cure = comparisons < most_comparisons ? suggestion(name, known) : "";
+      comparisons += known.size();
+      errors.add(line, fmt::format("unknown {} '{}'{}", kind_, name, cure));
     }
   }
 
