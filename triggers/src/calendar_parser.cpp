@@ -17,6 +17,23 @@ constexpr std::size_t most_calendars = 1000;
 /// Each is consulted for every fire.
 constexpr std::size_t most_calendar_crons = 100;
 
+/// One rule each, without comments. They are not made plain, since some hold names.
+std::vector<std::string> split_rules(std::string_view text) {
+  constexpr std::string_view wide_semicolon = "\uff1b";
+  std::vector<std::string> rules;
+  for (const std::string_view written : split(text, "\r\n")) {
+    if (trim(written).starts_with('#')) continue;
+    std::string line(written.substr(0, written.find(" #")));
+    for (std::size_t at = 0; (at = line.find(wide_semicolon, at)) != std::string::npos;) {
+      line.replace(at, wide_semicolon.size(), " ; ");
+    }
+    for (const std::string_view rule : split(line, ";")) {
+      if (!trim(rule).empty()) rules.emplace_back(rule);
+    }
+  }
+  return rules;
+}
+
 bool take_range_mark(Scanner& in) { return in.take("..") || in.take_word("to") || in.take("~"); }
 
 void read_dates(Scanner& in, Ranges<Date>& dates) {
@@ -64,12 +81,7 @@ class CalendarReader {
   /// `zone` is that of the calendar which builds on this one.
   void read_rules(std::string_view text, std::optional<Zone> zone) {
     check_length("calendar", text, longest_rules);
-    std::vector<std::string_view> lines;
-    for (const std::string_view line : split(text, "\r\n")) {
-      for (const std::string_view rule : split(line.substr(0, line.find("# ")), ";")) {
-        if (!trim(rule).empty() && !trim(rule).starts_with('#')) lines.push_back(rule);
-      }
-    }
+    const std::vector<std::string> lines = split_rules(text);
     if (const std::optional<Zone> own = own_zone(lines)) zone = own;
 
     Ranges<Duration> open_times;
@@ -110,7 +122,7 @@ class CalendarReader {
   }
 
  private:
-  static std::optional<Zone> own_zone(const std::vector<std::string_view>& lines) {
+  static std::optional<Zone> own_zone(const std::vector<std::string>& lines) {
     std::optional<Zone> zone;
     for (const std::string_view line : lines) {
       if (const auto name = after_keyword(line, "zone")) {

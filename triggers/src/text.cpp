@@ -10,9 +10,9 @@
 namespace detent {
 namespace {
 
-/// ASCII's, then the no-break and ideographic spaces that come with pasted text.
-constexpr std::array<std::string_view, 9> white_space = {" ",  "\t",     "\n",     "\r",    "\f",
-                                                         "\v", "\u00a0", "\u202f", "\u3000"};
+/// ASCII's, then the no-break and ideographic spaces and the byte-order mark that come with pasted text.
+constexpr std::array<std::string_view, 10> white_space = {" ",  "\t",     "\n",     "\r",     "\f",
+                                                          "\v", "\u00a0", "\u202f", "\u3000", "\ufeff"};
 
 /// The insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
 std::size_t edit_distance(std::string_view a, std::string_view b) {

@@ -39,9 +39,12 @@ class WindowRule final : public Schedule::Rule {
   }
 
   std::string describe() const override {
-    return fmt::format("{} from {} to {} {}{}", every_words(duration_words(interval_)),
-                       clock_text(hours_.opens), clock_text(hours_.closes), weekdays_words(hours_.weekdays),
-                       series_.words());
+    std::string text = every_words(duration_words(interval_));
+    if (hours_.closes - hours_.opens != 24h - tick) {
+      text += fmt::format(" from {} to {}", clock_text(hours_.opens), clock_text(hours_.closes));
+    }
+    return text + (hours_.weekdays == every_weekday ? ", " : " ") + weekdays_words(hours_.weekdays) +
+           series_.words();
   }
 
  private:

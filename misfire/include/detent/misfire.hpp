@@ -45,7 +45,8 @@ struct MisfireDecision {
 };
 
 /// Decides what becomes of a trigger whose stored next time is `due`. `now` may be a little before `due`,
-/// and `due` need not be on the timeline: an operator may have set it.
+/// and `due` need not be on the timeline: an operator may have set it. A `fixed_delay` never has a `next`:
+/// it goes on with `Timeline::after_run`, once the run ends or straight after a skip.
 MisfireDecision decide_misfire(MisfirePolicy policy, const MisfireLimits& limits, const Timeline& timeline,
                                Instant due, Instant now);
 

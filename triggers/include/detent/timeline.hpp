@@ -30,7 +30,8 @@ struct Timeline {
   /// The latest time in (`from`, `to`], without a walk through the others.
   std::optional<Instant> last_between(Instant from, Instant to) const;
 
-  /// How many times are in (`from`, `to`]. Where they have to be walked, it stops at `cap`.
+  /// How many times are in (`from`, `to`]. It is exact unless a calendar has to be walked: that stops after
+  /// `cap` free stretches, and gives the count so far, which is at least `cap`.
   std::int64_t count_between(Instant from, Instant to, std::int64_t cap) const;
 
   /// For `fixed_delay`: the time that follows a run which ended at `finished`.

@@ -1,0 +1,1 @@
+detent_test(misfire SOURCES misfire_test.cpp LIBRARIES detent::misfire)
