@@ -126,6 +126,11 @@ void validate(const Task& task) {
 }
 
 void validate(const Trigger& trigger) {
+  validate_except_schedule(trigger);
+  Schedule::parse(trigger.schedule);
+}
+
+void validate_except_schedule(const Trigger& trigger) {
   validate_name("service", trigger.service);
   require(!trigger.task.empty(), "the trigger names no task");
   validate_name("task", trigger.task);
@@ -134,7 +139,6 @@ void validate(const Trigger& trigger) {
   validate_text("description", trigger.description);
   validate_text("calendar", trigger.calendar);
   validate_params("parameter", trigger.params);
-  Schedule::parse(trigger.schedule);
   if (!trigger.zone.empty()) Zone::named(trigger.zone);
   require(!trigger.start || !trigger.end || *trigger.start <= *trigger.end, "the end is before the start");
   require(trigger.jitter >= Duration::zero(), "jitter cannot be negative");

@@ -125,6 +125,8 @@ void validate_name(std::string_view what, std::string_view name);
 void validate_params(std::string_view what, const Params& params);
 void validate(const Task& task);
 void validate(const Trigger& trigger);
+/// For a caller that parses the schedule itself, which is most of the cost.
+void validate_except_schedule(const Trigger& trigger);
 
 /// The name that each of the declaration's triggers gets in a new store, in order.
 std::vector<std::string> trigger_names(const Declaration& declaration);
