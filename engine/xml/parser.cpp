@@ -15,6 +15,8 @@ namespace detent::xml {
 namespace {
 
 constexpr std::string_view xml_spaces = " \t\r\n";
+constexpr std::size_t most_names = 10'000;
+constexpr std::size_t usual_children = 8;
 
 std::string_view view(const xmlChar* text) { return text ? reinterpret_cast<const char*>(text) : ""; }
 
@@ -147,6 +149,9 @@ class SaxParser {
     // slots for an attribute and two for a namespace, and doubles its room as it goes.
     if (context_) {
       require_attributes(static_cast<std::size_t>(std::max(context_->maxatts / 15, context_->nsNr / 2)));
+      // Its table of names slows down as it fills.
+      require(static_cast<std::size_t>(xmlDictSize(context_->dict)), most_names,
+              "different names in the markup");
     }
     input_.read(buffer, size);
     if (input_.bad()) fail(fmt::format("cannot read: {}", std::generic_category().message(errno)));
@@ -163,7 +168,7 @@ class SaxParser {
     const int extra_lines = line_ends(tag);
 
     Node& element = open_.emplace_back(Node{.name = lower(name), .line = line() - extra_lines});
-    element.children.reserve(static_cast<std::size_t>(count));
+    element.children.reserve(open_.size() == 2 ? usual_children : static_cast<std::size_t>(count));
     for (; count > 0; --count, attributes += 5) {  // name, prefix, namespace, value, end of value
       if (view(attributes[2]).starts_with("http://www.w3.org/")) continue;  // xsi:schemaLocation, xml:lang
       const std::string_view value = view(attributes[3], attributes[4]);

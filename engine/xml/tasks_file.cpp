@@ -116,7 +116,7 @@ class TasksReader {
   }
 
   void add_timer(const Node& element) {
-    Timer timer = read_timer(element, defaults_, errors_);
+    Timer timer = read_timer(element, defaults_, schedules_, errors_);
     timers_.declare(timer.trigger.name, element.line, errors_);
     tasks_.use(timer.trigger.task, timer.task_line);
     use_calendars(element.find("calendar"));
@@ -157,6 +157,7 @@ class TasksReader {
   Errors errors_;
   const std::vector<std::string>* classes_;
   FileDefaults defaults_;
+  ScheduleCache schedules_;
   Declaration declaration_;
   std::size_t definitions_ = 0;
   NameTable tasks_{"task"};

@@ -102,21 +102,21 @@ std::string lone_delay_text(const Modifiers& modifiers) {
   return "in " + format_duration(modifiers.delay) + (modifiers.from_startup ? " from startup" : "");
 }
 
-void read_form(const Node& node, const ScheduleForm& form, const Modifiers& modifiers, Timer& timer,
-               Errors& errors) {
+void read_form(const Node& node, const ScheduleForm& form, const Modifiers& modifiers,
+               ScheduleCache& schedules, Timer& timer, Errors& errors) {
   const auto misuse = [&] {
     return InvalidInput(fmt::format("{} cannot hold '{}'; it takes a value like '{}'", label(node),
                                     one_line(node.text), form.example));
   };
   if (!form.example.empty() && trim(node.text).empty()) throw misuse();
   timer.trigger.schedule = with_modifiers(form.text(node, errors), modifiers);
-  const Schedule schedule = Schedule::parse(timer.trigger.schedule);
+  const Schedule& schedule = schedules.parse(timer.trigger.schedule);
   if (form.kind && schedule.kind() != *form.kind && lower(timer.trigger.schedule) != "@reboot")
     throw misuse();
   if (schedule.kind() == Schedule::Kind::after) timer.after = schedule.after();
 }
 
-void read_schedule(const Node& element, Timer& timer, Errors& errors) {
+void read_schedule(const Node& element, ScheduleCache& schedules, Timer& timer, Errors& errors) {
   const Node* node = nullptr;
   const ScheduleForm* form = nullptr;
   for (const Node& child : element.children) {
@@ -141,15 +141,24 @@ void read_schedule(const Node& element, Timer& timer, Errors& errors) {
   }
   if (node) {
     timer.schedule_line = node->line;
-    errors.check(node->line, [&] { read_form(*node, *form, modifiers, timer, errors); });
+    errors.check(node->line, [&] { read_form(*node, *form, modifiers, schedules, timer, errors); });
   } else if (delay) {
     timer.trigger.schedule = lone_delay_text(modifiers);
+    errors.check(delay->line, [&] { schedules.parse(timer.trigger.schedule); });
   }
 }
 
 }  // namespace
 
-Timer read_timer(const Node& element, const FileDefaults& defaults, Errors& errors) {
+const Schedule& ScheduleCache::parse(const std::string& text) {
+  constexpr std::size_t most_kept = 4096;
+  if (const auto known = parsed_.find(text); known != parsed_.end()) return known->second;
+  if (parsed_.size() == most_kept) parsed_.clear();
+  return parsed_.emplace(text, Schedule::parse(text)).first->second;
+}
+
+Timer read_timer(const Node& element, const FileDefaults& defaults, ScheduleCache& schedules,
+                 Errors& errors) {
   const std::size_t earlier_errors = errors.count();
   check_definition(element, errors);
 
@@ -163,7 +172,7 @@ Timer read_timer(const Node& element, const FileDefaults& defaults, Errors& erro
     trigger.task = trim(one_value(*reference, {"ref"}, errors));
     timer.task_line = reference->line;
   }
-  read_schedule(element, timer, errors);
+  read_schedule(element, schedules, timer, errors);
 
   const auto parse_priority = [](std::string_view text) { return parse_int(text); };
   const auto parse_time = [&](std::string_view text) {
@@ -182,7 +191,8 @@ Timer read_timer(const Node& element, const FileDefaults& defaults, Errors& erro
   if (trigger.schedule.empty()) {
     errors.add(element.line, "<timer> needs a schedule, such as <cron>, <daily>, <at> or <repeat-interval>");
   }
-  if (errors.count() == earlier_errors) errors.check(element.line, [&] { validate(trigger); });
+  if (errors.count() == earlier_errors)
+    errors.check(element.line, [&] { validate_except_schedule(trigger); });
   return timer;
 }
 

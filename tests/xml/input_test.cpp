@@ -119,6 +119,10 @@ TEST_CASE("limits") {
                 "bytes in one value");
   check_refused(file_with("<task name='" + std::string(256, 'x') + "' class='c'/>"), 2, "limit of 255");
 
+  std::string instructions;
+  for (int i = 0; i < 20'000; ++i) instructions += "<?x" + std::to_string(i) + "?>";
+  check_refused(file_with(instructions), 2, "different names");
+
   const Scratch scratch;
   const std::string huge = scratch.write("huge.xml", "<tasks>");
   std::filesystem::resize_file(huge, limits::xml_bytes + 1);
