@@ -117,7 +117,9 @@ TEST_CASE("a crontab as people save it") {
                  "A=1 \r\n\t# Note\r\n 0  9\t* * mon  job  ")
             .result.xml == clean);
   CHECK(Imported("A=1\r# Note\r0 9 * * mon job\r").result.xml == clean);
-  CHECK(Imported("").notes(1, "no jobs"));
+  CHECK(Imported("A=1\n# Note\n0\u00a09 * * mon\u00a0job\n").result.xml == clean);
+  CHECK(Imported("# Nothing yet\n").notes(1, "no jobs"));
+  check_not_imported("", 1, "empty");
 }
 
 TEST_CASE("what cron would refuse is an error") {

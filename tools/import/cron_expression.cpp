@@ -55,7 +55,8 @@ bool never_comes(const std::vector<std::string>& fields, std::size_t day) {
 
 std::string_view take_word(std::string_view& text) {
   text = trim(text);
-  const std::string_view word = text.substr(0, text.find_first_of(" \t\r\n"));
+  std::string_view word = text.substr(0, text.find_first_of(" \t\r\n"));
+  word = word.substr(0, word.find("\u00a0"));  // Text from a web page has no-break spaces.
   text = trim(text.substr(word.size()));
   return word;
 }

@@ -87,7 +87,7 @@ class CrontabReader {
       throw InvalidInput(fmt::format("over the limit of {} bytes in one line", limits::text_bytes));
     }
     if (!is_xml_text(text)) {
-      throw InvalidInput("the line is not UTF-8 or holds a control character; convert the file with iconv");
+      throw InvalidInput("the line is not UTF-8, or holds a control character");
     }
     if (const auto setting = as_setting(text)) return read_setting(*setting);
     read_job(text);
@@ -186,8 +186,8 @@ class CrontabReader {
 }  // namespace
 
 void read_crontab(std::string_view text, bool has_user_column, Plan& plan) {
-  if (text.find('\0') != text.npos) {
-    plan.errors.fail(1, "the file is UTF-16 or is not text; a crontab must be saved as UTF-8");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    plan.errors.fail(1, "the file is UTF-16; a crontab must be saved as UTF-8");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   CrontabReader reader(has_user_column, plan);

@@ -26,6 +26,8 @@ std::string read_source(const std::filesystem::path& file, xml::Errors& errors) 
     text.append(block.data(), count);
   }
   if (input.bad()) errors.fail(1, "the file could not be read to its end");
+  // Most likely the command that should have written it failed.
+  if (text.empty()) errors.fail(1, "the file is empty");
   return text;
 }
 
