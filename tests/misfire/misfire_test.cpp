@@ -127,6 +127,13 @@ TEST_CASE("a year of missed seconds is decided without a walk") {
   }
 }
 
+TEST_CASE("the manual's examples") {
+  CHECK(Late{"every 10s"}.at(95s) == "short-delay: skip 9, run 1m30s, next 1m40s");
+  CHECK(Late{"every 10s"}.at(1h + 5s) == "use-next: skip 361, run none, next 1h10s");
+  CHECK(Late{"@hourly"}.at(3h + 57min) == "use-next: skip 4, run none, next 4h");
+  CHECK(Late{"@hourly", fire_once}.at(3h + 57min) == "fire-once: skip 3, run 3h, next 4h");
+}
+
 TEST_CASE("policies are read by name") {
   for (const MisfirePolicy policy : {smart, fire_once, skip, fire_all}) {
     CHECK(parse_misfire_policy(to_string(policy)) == policy);

@@ -73,6 +73,7 @@ TEST_CASE("an instant that is unclear or impossible is refused with the cause") 
                       {"2027-03-01 9.30", "a time of day"},
                       {"2027-03-01-09:00", "unexpected"},
                       {"2027-03-01 09:00 CST", "an offset"},
+                      {"9999-12-31 23:00-03:00", "years 1 to 9999"},
                       {"Tue 2027-03-01", "not a Tuesday"}});
 }
 

@@ -117,6 +117,16 @@ TEST_CASE("a local zone that is a plain file is known by its contents") {
   }
 }
 
+TEST_CASE("a host's zone file that is mounted over a container's UTC is not called UTC") {
+  const Scratch folder;
+  std::filesystem::create_directory(folder / "Etc");
+  const std::string mounted = folder.write("Etc/UTC", read_file(zoneinfo / "Asia/Shanghai"));
+  std::filesystem::create_symlink(mounted, folder / "UTC");
+  std::filesystem::create_symlink(mounted, folder / "localtime");
+  const Setting setting("TZDIR", folder.path());
+  CHECK(local_name(folder / "localtime") == "+08:00");
+}
+
 TEST_CASE("zone names as people spell them") {
   CHECK(Zone::named(" america/new york ").name() == "America/New_York");
   CHECK(Zone::named("ASIA/SHANGHAI").name() == "Asia/Shanghai");

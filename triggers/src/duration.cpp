@@ -36,7 +36,7 @@ std::optional<Duration> unit_named(std::string_view word) {
 }
 
 [[noreturn]] void refuse_unit(std::string_view number, std::string_view word) {
-  if (word.starts_with("mo") || word.starts_with('y')) refuse_months();
+  if (word == "mo" || word.starts_with("month") || word == "y" || word.starts_with("year")) refuse_months();
   const std::string problem =
       word.empty() ? excerpt(number) + " has no unit" : "unknown unit " + excerpt(word);
   throw InvalidInput(problem + "; write ms, s, m, h, d or w, as in 90s or 1h30m");

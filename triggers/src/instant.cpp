@@ -31,7 +31,7 @@ WrittenTime read_written_time(Scanner& in) {
     written.offset = read_offset(in);
   }
   if (!Scanner(in).word().empty())
-    in.fail("an offset such as +08:00 or Z, or none (zone names go elsewhere)");
+    in.fail("an offset such as +08:00 or Z, or none (a named zone is set with the zone option)");
   in.expect_end();
   return written;
 }
@@ -43,7 +43,10 @@ Instant parse_instant(std::string_view text, const Zone& zone) {
   return reading("time", text, longest_value, [&] {
     const std::string cleaned = plain(text);
     Scanner in(cleaned);
-    return read_written_time(in).in(zone);
+    const Instant instant = read_written_time(in).in(zone);
+    if (instant < earliest_instant || instant > latest_instant)
+      throw InvalidInput("in UTC, it is outside the years 1 to 9999");
+    return instant;
   });
 }
 

@@ -170,7 +170,7 @@ RulePointer parse_rule(std::string_view text) {
   if (const auto rest = after_keyword(text, "after")) return parse_after(*rest);
   if (cleaned.find(" after") != std::string::npos) return read_fixed_delay(in);
 
-  in.take_word("cron");
+  in.take("cron ");
   if (const std::string_view word = Scanner(in).word();
       cleaned.empty() || (!word.empty() && word != "spring")) {
     const std::array<std::string, 10> openings = {"every",  "daily",   "at",      "after",    "in",

@@ -114,8 +114,7 @@ Duration read_fraction(Scanner& in, Duration unit) {
   if (!in.at_digit()) in.fail("digits after the decimal point");
   const std::string_view digits = in.digits();
   Duration share{};
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit)
-    share = (share + (*digit - '0') * unit) / 10;
+  for (std::size_t i = digits.size(); i > 0; --i) share = (share + (digits[i - 1] - '0') * unit) / 10;
   return share;
 }
 

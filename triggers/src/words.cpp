@@ -98,7 +98,7 @@ std::string pattern_words(const TimePattern& times) {
   }
 
   if (hour.is_all()) return even ? words : words + " of every hour";
-  if (hour.values.size() > 1 && even_step(hour.values) != 1) {
+  if (hour.values.size() > 1 ? even_step(hour.values) != 1 : !even) {
     return words + (even ? " during " : " of ") + hour.list();
   }
   const auto clock = [](int h, int m, int s) { return clock_text(h * 1h + m * 1min + s * 1s); };

@@ -19,6 +19,12 @@ fs::path zone_folder() {
   return folder != nullptr && *folder != '\0' ? folder : "/usr/share/zoneinfo";
 }
 
+/// Where the file is within the zone folder, once links are followed.
+std::string true_name(const fs::path& file) {
+  std::error_code error;
+  return fs::canonical(file, error).lexically_relative(fs::canonical(zone_folder(), error));
+}
+
 bool made_of(std::string_view text, std::string_view symbols) {
   return std::ranges::all_of(lower(text), [&](char c) {
     return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || symbols.find(c) != std::string_view::npos;
@@ -107,8 +113,9 @@ class ZoneRegistry {
 
   /// Listed only when a name is not found as it was written.
   const std::vector<std::string>& names() {
-    if (names_.empty()) names_ = list_zone_names();
-    return names_;
+    std::vector<std::string>& listed = names_[zone_folder()];
+    if (listed.empty()) listed = list_zone_names();
+    return listed;
   }
 
   const Zone::Rules& find(std::string_view name) {
@@ -158,31 +165,28 @@ class ZoneRegistry {
     std::error_code error;
     if (!history && path == "/etc/localtime" && !fs::exists(path, error)) return fixed(0s);
     if (!history) throw InvalidInput("not a readable zone file");
-    if (history->changes.size() == 1 && history->closing_rule.find(',') == std::string::npos) {
-      return fixed(history->changes[0].offset);
-    }
+    const bool has_summer_time = history->closing_rule.find(',') != std::string::npos;
+    if (history->changes.size() == 1 && !has_summer_time) return fixed(history->changes[0].offset);
 
     // A file that is mounted over a container's /etc/localtime lands on the link's target, Etc/UTC.
     const auto is_called = [&](const std::string& name) {
-      return is_iana_name(name) && !name.starts_with("Etc/") &&
-             read_zone_file(zone_folder() / name) == history;
+      const fs::path file = zone_folder() / name;
+      return is_iana_name(name) && read_zone_file(file) == history && !true_name(file).starts_with("Etc/");
     };
-    const std::string target =
-        fs::canonical(path, error).lexically_relative(fs::canonical(zone_folder(), error));
-    if (is_called(target)) return keep(target, *history);
-    if (const auto name = std::ranges::find_if(names(), is_called); name != names_.end()) {
+    if (const std::string name = true_name(path); is_called(name)) return keep(name, *history);
+    if (const auto name = std::ranges::find_if(names(), is_called); name != names().end()) {
       return keep(*name, *history);
     }
     // A file from another release of the database: its closing rule holds from now on.
-    const std::string& rule = history->closing_rule;
-    return rule.empty() ? fixed(history->changes.back().offset) : find_setting(rule);
+
+    return has_summer_time ? find(history->closing_rule) : fixed(history->changes.back().offset);
   }
 
   std::mutex mutex_;
   std::map<std::string, Zone::Rules> zones_;
   Answers by_spelling_;
   Answers by_setting_;
-  std::vector<std::string> names_;
+  std::map<fs::path, std::vector<std::string>> names_;  ///< By folder.
 };
 
 }  // namespace
