@@ -40,8 +40,13 @@ std::string after_text(const Node& node, Errors& errors) {
   const std::string_view task = trim(one_value(node, {"task", "ref"}, errors));
   if (task.empty()) throw InvalidInput(R"(<after> needs a task: <after task="backup" outcome="succeeded"/>)");
   if (node.find("outcome") && node.find("status")) throw InvalidInput("<after> has both outcome and status");
-  const Node* outcome = node.find(node.find("status") ? "status" : "outcome");
-  return fmt::format("after {} {}", task, outcome ? lower(one_line(outcome->text)) : "succeeded");
+  const Node* written = node.find(node.find("status") ? "status" : "outcome");
+  const std::string outcome = written ? lower(trim(written->text)) : "succeeded";
+  // The schedule would take any other word for the end of the task's name.
+  if (outcome != "succeeded" && outcome != "failed" && outcome != "finished") {
+    throw InvalidInput(fmt::format("the outcome '{}' is not one of succeeded, failed and finished", outcome));
+  }
+  return fmt::format("after {} {}", task, outcome);
 }
 
 /// An element that says when a timer fires.

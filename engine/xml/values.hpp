@@ -39,7 +39,8 @@ void read_option(const Node& parent, std::string_view name, Value& value, Parse&
   try {
     value = parse(trim(option->text));
   } catch (const InvalidInput& error) {
-    errors.add(option->line, option->name + ": " + error.what());
+    const std::string cause = error.what();
+    errors.add(option->line, cause.starts_with(name) ? cause : option->name + ": " + cause);
   }
 }
 

@@ -50,6 +50,7 @@ TEST_CASE("mistakes in a timer") {
   check_refused(timer_with("<cron>* * * * *</cron><cron>1 * * * *</cron>"), 3, "twice");
   check_refused(timer_with("<cron>* * * * *</cron><delay>5m</delay>"), 3, "does not go with");
   check_refused(timer_with("<delay>5m</delay><repeat-count>2</repeat-count>"), 3, "needs <repeat-interval>");
+  check_refused(timer_with("<after task='*' outcome='done'/>"), 3, "succeeded, failed and finished");
   check_refused(timer_with("<delay from='boot'>5m</delay>"), 3, "startup");
   check_refused(timer_with("<daily-window every='5m' from='09:00'/>"), 3, "'to'");
   check_refused(timer_with("<daily>09:00</daily><zone>Mars/Olympus</zone>"), 3, "Mars/Olympus");
