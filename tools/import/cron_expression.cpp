@@ -29,14 +29,14 @@ bool parses(const std::vector<std::string>& fields) {
   }
 }
 
-/// A step as long as its field, as in `*/90`, matches only its first value. cronie's `0~30` is one value
-/// picked at random, so the first will do.
+/// A step longer than its field, as in `*/90`, matches only its first value, and so does Quartz's `5/0`.
+/// cronie's `0~30` is one value picked at random, so the first will do.
 std::string single_value(const std::string& field, FieldRange range) {
   const auto slash = field.find('/');
-  const bool long_step =
-      slash != field.npos && to_integer(field.substr(slash + 1)).value_or(0) >= range.count;
+  const std::int64_t step = slash == field.npos ? 1 : to_integer(field.substr(slash + 1)).value_or(1);
+  const bool never_steps = step > range.count || (step == 0 && to_integer(field.substr(0, slash)));
   const bool random = slash == field.npos && field.find('~') != field.npos;
-  if ((!long_step && !random) || field.find(',') != field.npos) return field;
+  if ((!never_steps && !random) || field.find(',') != field.npos) return field;
   const std::string first = field.substr(0, field.find_first_of("-/~"));
   return first.empty() || first == "*" ? std::to_string(range.least) : first;
 }
@@ -78,7 +78,7 @@ std::optional<std::string> carry_cron(std::vector<std::string> fields, int line,
     return std::nullopt;
   }
   Schedule::parse(spaced(fields));
-  plan.note(line, fmt::format("'{}' is written as '{}': an over-long step or a random range is one value",
+  plan.note(line, fmt::format("'{}' is written as '{}': such a step, or a random range, is one value",
                               written, spaced(fields)));
   return spaced(fields);
 }

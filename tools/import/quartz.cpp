@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <utility>
 
 namespace detent::import {
@@ -17,7 +18,7 @@ using xml::Node;
 struct Key {
   std::string group;
   std::string name;
-  auto operator<=>(const Key&) const = default;
+  bool operator<(const Key& other) const { return std::tie(group, name) < std::tie(other.group, other.name); }
 };
 
 struct QuartzJob {
