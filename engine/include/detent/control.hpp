@@ -32,7 +32,7 @@ class Control {
   explicit Control(const std::string& database, IfMissing if_missing = IfMissing::refuse);
 
   /// The same store, with changes credited to `actor` in place of `user@host`.
-  Control as(std::string actor) const;
+  Control as(std::string_view actor) const;
   /// The store's file or URL, with no password in it.
   const std::string& location() const;
   /// Whether opening it created it.

@@ -118,6 +118,7 @@ struct Declaration {
   std::vector<Task> tasks;
   std::vector<Trigger> triggers;
   std::vector<NamedCalendar> calendars;
+  std::string file_version;  ///< What `file_version` gave before the file was read.
 };
 
 /// Each checks one definition by itself, and throws InvalidInput with the cause.

@@ -1,0 +1,64 @@
+#include "command_plan.hpp"
+
+#include <unistd.h>
+#include <detent/text.hpp>
+
+namespace detent::engine {
+namespace {
+
+Params inherited_variables(const VariableNames& secret) {
+  Params variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('='));
+    if (name == text || name.starts_with("DETENT_") || name == "NOTIFY_SOCKET" || secret.contains(name)) continue;
+    variables.emplace(name, text.substr(name.size() + 1));
+  }
+  return variables;
+}
+
+}  // namespace
+
+Spawn plan_command(JobContext& context, const VariableNames& secret) {
+  const Task& task = context.task();
+  Spawn plan{.arguments = {task.shell.empty() ? "/bin/sh" : task.shell, "-c", task.command}, .folder = task.dir};
+  Params variables = inherited_variables(secret);
+
+  const bool starts_at_home = task.dir == "~" || task.dir.starts_with("~/");
+  if (!task.user.empty() || starts_at_home) {
+    Account account = Account::find(task.user);
+    if (starts_at_home) plan.folder = account.home + task.dir.substr(1);
+    if (account.user != geteuid()) {
+      variables["HOME"] = account.home;
+      variables["USER"] = variables["LOGNAME"] = account.name;
+      plan.account = std::move(account);
+    }
+  }
+
+  for (const auto& [name, value] : task.env) variables[name] = value;
+  for (const auto& [name, value] : context.params()) variables[name] = value;
+  variables["DETENT_RUN_ID"] = std::to_string(context.run_id());
+  variables["DETENT_SERVICE"] = task.service;
+  variables["DETENT_TASK"] = task.name;
+  variables["DETENT_TRIGGER"] = context.trigger();
+  variables["DETENT_SCHEDULED_TIME"] = format_instant(context.scheduled_time(), Zone::utc());
+  variables["DETENT_ATTEMPT"] = std::to_string(context.attempt());
+  variables["DETENT_FIRE_COUNT"] = std::to_string(context.fire_count());
+  for (const auto& [name, value] : variables) plan.environment.push_back(std::string(name).append("=").append(value));
+  return plan;
+}
+
+void add_secret_variables(const HttpCall& call, VariableNames& secret) {
+  const auto add_from = [&](std::string_view text) {
+    constexpr std::string_view opening = "${env:";
+    for (auto at = text.find(opening); at != std::string_view::npos; at = text.find(opening)) {
+      text.remove_prefix(at + opening.size());
+      secret.emplace(trim(text.substr(0, text.find('}'))));
+    }
+  };
+  for (const std::string& url : call.urls) add_from(url);
+  for (const auto& [name, value] : call.headers) add_from(value);
+  add_from(call.body);
+}
+
+}  // namespace detent::engine

@@ -1,0 +1,295 @@
+#include <fmt/format.h>
+#include <detent/scheduler.hpp>
+#include <detent/tasks_file.hpp>
+#include <detent/text.hpp>
+
+#include "file_watcher.hpp"
+#include "monitor/job_scheduler_monitor.hpp"
+#include "shared.hpp"
+#include "store/define.hpp"
+#include "threads.hpp"
+
+namespace detent {
+namespace {
+
+constexpr int most_threads = 10'000;
+
+Options checked_options(Options options) {
+  if (options.threads < 1 || options.threads > most_threads) {
+    throw InvalidInput(fmt::format("the number of threads must be from 1 to {}", most_threads));
+  }
+  if (options.node.empty()) options.node = store::host_name();
+  validate_name("node", options.node);
+  const MisfireLimits& misfire = options.misfire;
+  if (std::min({misfire.grace, misfire.short_delay, misfire.distant_next}) < Duration::zero() || misfire.fire_all_cap < 1) {
+    throw InvalidInput("misfire thresholds cannot be negative, and the fire-all cap must be at least 1");
+  }
+  if (options.history.age <= Duration::zero() || options.history.runs_per_trigger < 1) {
+    throw InvalidInput("history must be kept for some time, and for at least one run of each trigger");
+  }
+  return options;
+}
+
+std::string summary(const ChangeCount& count) {
+  return fmt::format("{} added, {} changed, {} removed, {} unchanged", count.added, count.changed, count.removed, count.unchanged);
+}
+
+}  // namespace
+
+/// What a scheduler has beyond its store, and the monitor while it is running.
+class Scheduler::Node {
+ public:
+  using Monitor = engine::JobSchedulerMonitor;
+
+  Node(Scheduler& scheduler, Options given)
+      : options(std::move(given)),
+        audience(options.node, options.log),
+        watcher([this, &scheduler](const std::filesystem::path& file) { return reload(scheduler, file); }),
+        shared_(*scheduler.shared_) {}
+
+  /// Null unless it is running.
+  std::shared_ptr<Monitor> monitor() const {
+    const std::scoped_lock lock(mutex_);
+    return monitor_;
+  }
+
+  std::shared_ptr<Monitor> start(bool is_cranked) {
+    const std::scoped_lock starting(starting_);
+    if (auto running = monitor()) {
+      if (is_cranked != is_cranked_) throw Conflict("a scheduler is either started or driven with run_due, not both");
+      return running;
+    }
+    if (is_cranked && shared_.clock.manual() == nullptr) throw InvalidInput("run_due needs a ManualClock in the options");
+    thread_ = {};
+    auto monitor = std::make_shared<Monitor>(
+        Monitor::Setup{shared_.store, shared_.clock, options, audience, classes, http.get(), is_cranked}, abilities());
+    shared_.set_node([raw = monitor.get()](const store::Recall& recall) { return raw->obey(recall); });
+    {
+      const std::scoped_lock lock(mutex_);
+      monitor_ = monitor;
+      is_cranked_ = is_cranked;
+    }
+    announce_abilities();
+    if (is_cranked) return monitor;
+    watcher.start();
+    thread_ = engine::named_thread("detent-monitor", [this, raw = monitor.get()] {
+      raw->run();
+      finish();
+    });
+    return monitor;
+  }
+
+  void crank() {
+    watcher.look();
+    if (start(true)->crank()) finish();
+  }
+
+  bool wait(std::optional<Duration> timeout) {
+    std::unique_lock lock(mutex_);
+    if (monitor_ && is_cranked_) {
+      lock.unlock();
+      crank();
+      // Only the caller could wake a job that is asleep on the manual clock.
+      if (const auto running = monitor(); running && !timeout) {
+        running->interrupt();
+        crank();
+      }
+      return monitor() == nullptr;
+    }
+    const auto has_finished = [&] { return monitor_ == nullptr; };
+    if (timeout) return finished_.wait_for(lock, *timeout, has_finished);
+    finished_.wait(lock, has_finished);
+    return true;
+  }
+
+  void announce_abilities() {
+    const std::scoped_lock announcing(announcing_);
+    if (const auto running = monitor()) running->set_abilities(abilities());
+  }
+
+  struct Loaded {
+    std::string service;
+    std::string version;
+  };
+  void note_loaded(const Declaration& declaration) {
+    {
+      const std::scoped_lock lock(mutex_);
+      loaded_[std::filesystem::path(declaration.file).lexically_normal()] = {declaration.service, declaration.file_version};
+    }
+    announce_abilities();
+  }
+  std::optional<Loaded> loaded(const std::filesystem::path& file) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = loaded_.find(std::filesystem::absolute(file).lexically_normal());
+    return found == loaded_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  const Options options;
+  engine::Audience audience;
+  engine::JobClasses classes;
+  std::unique_ptr<Runner> http;
+  engine::FileWatcher watcher;
+
+ private:
+  store::Abilities abilities() const {
+    const auto names = classes.names();
+    store::Abilities abilities{.classes = {names.begin(), names.end()}, .hosts = store::local_hosts(), .http = http != nullptr, .everything = options.dry_run};
+    abilities.hosts.insert(lower(options.node));
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [file, one] : loaded_) abilities.services.insert(one.service);
+    return abilities;
+  }
+
+  /// Returns false if it is worth trying again.
+  bool reload(Scheduler& scheduler, const std::filesystem::path& file) {
+    try {
+      try {
+        audience.log(LogLevel::info, fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
+      } catch (const InvalidInput& error) {
+        const std::string service = loaded(file).value_or(Loaded()).service;
+        shared_.change("", [&](store::Transaction& transaction) { store::set_load_error(transaction, service, error.what()); });
+        audience.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}", file.string(), error.what()));
+      }
+      is_reload_failing_ = false;
+    } catch (const std::exception& error) {
+      if (!std::exchange(is_reload_failing_, true)) {
+        audience.log(LogLevel::error, fmt::format("cannot reload {} yet: {}", file.string(), error.what()));
+      }
+    }
+    return !is_reload_failing_;
+  }
+
+  void finish() {
+    watcher.stop();
+    shared_.set_node(nullptr);
+    std::shared_ptr<Monitor> last;
+    const std::scoped_lock lock(mutex_);
+    last = std::exchange(monitor_, nullptr);
+    finished_.notify_all();
+  }
+
+  Shared& shared_;
+  std::mutex starting_;
+  std::mutex announcing_;
+  mutable std::mutex mutex_;
+  std::condition_variable finished_;
+  std::shared_ptr<Monitor> monitor_;
+  bool is_cranked_ = false;
+  std::map<std::filesystem::path, Loaded> loaded_;
+  bool is_reload_failing_ = false;
+  std::jthread thread_;
+};
+
+Scheduler::Scheduler(const std::string& database, Options options)
+    : Control(std::make_shared<Shared>(database, store::Opening{.create = true, .check_up_to_bytes = 64 << 20},
+                                       (options = checked_options(std::move(options))).clock)),
+      node_(std::make_unique<Node>(*this, std::move(options))) {
+  if (created() && location() != ":memory:") node_->audience.log(LogLevel::info, "created the store " + location());
+  register_function("noop", [](JobContext&) {});
+  register_function("log", [this](JobContext& context) {
+    const auto message = context.params().find("message");
+    const std::string text = message != context.params().end() ? message->second : context.task().description;
+    context.write(text);
+    node_->audience.log(LogLevel::info, fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
+  });
+}
+
+Scheduler::~Scheduler() {
+  try {
+    shutdown();
+  } catch (const std::exception& error) {
+    node_->audience.log(LogLevel::error, fmt::format("{}; the shutdown is not recorded", error.what()));
+    shared_->set_node(nullptr);
+  }
+}
+
+void Scheduler::schedule(const std::string& name, std::string_view when, JobFunction job) {
+  const Task task{.name = name, .class_name = name};
+  const Trigger trigger{.name = name, .task = name, .schedule = std::string(when)};
+  validate(trigger);
+  register_function(name, std::move(job));
+  shared_->change(actor_, [&](store::Transaction& transaction) { store::put_all(transaction, {&trigger, 1}, {&task, 1}, store::Put::offer); });
+}
+
+void Scheduler::register_class(std::string name, JobFactory factory) {
+  node_->classes.add(std::move(name), std::move(factory));
+  node_->announce_abilities();
+}
+
+void Scheduler::register_function(std::string name, JobFunction function) {
+  node_->classes.add(std::move(name), std::move(function));
+  node_->announce_abilities();
+}
+
+void Scheduler::register_http(std::unique_ptr<Runner> runner) {
+  if (node_->monitor()) throw Conflict("register the HTTP runner before the scheduler starts");
+  node_->http = std::move(runner);
+}
+
+void Scheduler::listen(Listener listener) { node_->audience.listen(std::move(listener)); }
+
+ChangeCount Scheduler::load(const std::filesystem::path& file) {
+  const std::vector<std::string> classes = node_->classes.names();
+  return load(read_tasks_file(file, node_->options.dry_run ? nullptr : &classes));
+}
+
+ChangeCount Scheduler::load(const Declaration& declaration) {
+  const ChangeCount count = declare(declaration);
+  if (!declaration.file.empty()) node_->note_loaded(declaration);
+  return count;
+}
+
+void Scheduler::watch(const std::filesystem::path& file) {
+  if (!node_->loaded(file)) load(file);
+  node_->watcher.watch(std::filesystem::absolute(file), node_->loaded(file).value_or(Node::Loaded()).version);
+}
+
+void Scheduler::reload() { node_->watcher.forget_versions(); }
+
+void Scheduler::start() { node_->start(false); }
+
+void Scheduler::run() {
+  start();
+  wait();
+}
+
+void Scheduler::stop() {
+  if (const auto monitor = node_->monitor()) monitor->stop();
+}
+
+void Scheduler::interrupt() {
+  if (const auto monitor = node_->monitor()) monitor->interrupt();
+}
+
+bool Scheduler::wait(std::optional<Duration> timeout) { return node_->wait(timeout); }
+
+void Scheduler::shutdown(std::optional<Duration> timeout) {
+  stop();
+  if (wait(timeout)) return;
+  interrupt();
+  wait();
+}
+
+void Scheduler::run_due() { node_->crank(); }
+
+void Scheduler::run_until(Instant instant) {
+  run_due();
+  while (now() < instant) {
+    const auto monitor = node_->monitor();
+    if (!monitor) return;
+    shared_->clock.manual()->advance(std::min(instant - now(), monitor->until_next_event().value_or(Duration::max())));
+    run_due();
+  }
+}
+
+Status Scheduler::status() const {
+  const auto monitor = node_->monitor();
+  return monitor ? monitor->status() : Status{.threads = node_->options.threads};
+}
+
+std::vector<Run> Scheduler::running() const {
+  const auto monitor = node_->monitor();
+  return monitor ? monitor->running() : std::vector<Run>();
+}
+
+}  // namespace detent

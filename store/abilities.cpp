@@ -1,0 +1,91 @@
+#include "abilities.hpp"
+
+#include <fmt/format.h>
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <unistd.h>
+#include <detent/text.hpp>
+
+#include <array>
+#include <climits>
+
+#include "encoding.hpp"
+
+namespace detent::store {
+namespace {
+
+bool is_loopback(std::string_view host) { return host == "localhost" || host == "::1" || host.starts_with("127."); }
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+Abilities::Names local_hosts() {
+  const std::string name = lower(host_name());
+  Abilities::Names hosts{name, name.substr(0, name.find('.'))};
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return hosts;
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> interfaces(first, freeifaddrs);
+  for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
+    std::array<char, NI_MAXHOST> address{};
+    if (one->ifa_addr != nullptr && getnameinfo(one->ifa_addr, sizeof(sockaddr_in6), address.data(),
+                                                address.size(), nullptr, 0, NI_NUMERICHOST) == 0) {
+      hosts.emplace(address.data());
+    }
+  }
+  return hosts;
+}
+
+Placement Placement::read(Transaction& transaction) {
+  Placement placement{.one_machine = transaction.session().database->reach() != Database::Reach::network};
+  transaction.db().query("SELECT name FROM detent_services WHERE file IS NOT NULL", {},
+                         [&](Values row) { placement.services_with_files.emplace(row[0].text()); });
+  return placement;
+}
+
+std::string Abilities::objection(const TaskRow& row, const Placement& placement) const {
+  if (everything) return "";
+  const Task& task = row.task;
+  const bool has_file = placement.services_with_files.contains(task.service);
+  const bool serves = !has_file || services.contains(task.service);
+  if (const std::string host = lower(trim(task.host)); !host.empty()) {
+    const bool declared_here = has_file && row.origin == Origin::declared
+                                   ? serves
+                                   : placement.one_machine || hosts.contains(lower(row.declared_on));
+    if (is_loopback(host) ? !declared_here : !hosts.contains(host)) return fmt::format("is on host '{}'", task.host);
+  }
+  if (!task.class_name.empty()) {
+    return classes.contains(task.class_name) ? "" : fmt::format("has the class '{}'", task.class_name);
+  }
+  if (!task.http.urls.empty()) return http ? "" : "runs HTTP tasks";
+  return serves ? "" : fmt::format("has loaded the file of service '{}'", task.service);
+}
+
+std::string Abilities::encode() const {
+  Params all;
+  for (const std::string& name : classes) all["class " + name];
+  for (const std::string& name : services) all["service " + name];
+  for (const std::string& name : hosts) all["host " + name];
+  if (http) all["http"];
+  if (everything) all["everything"];
+  return encode_params(all);
+}
+
+Abilities Abilities::decode(std::string_view text) {
+  Params all;
+  decode_params("abilities", text, all);
+  Abilities abilities{.http = all.contains("http"), .everything = all.contains("everything")};
+  for (const auto& [entry, unused] : all) {
+    const std::string name = entry.substr(entry.find(' ') + 1);
+    if (entry.starts_with("class ")) abilities.classes.insert(name);
+    if (entry.starts_with("service ")) abilities.services.insert(name);
+    if (entry.starts_with("host ")) abilities.hosts.insert(name);
+  }
+  return abilities;
+}
+
+}  // namespace detent::store

@@ -1,0 +1,250 @@
+#include "define.hpp"
+
+#include <fmt/format.h>
+#include <detent/error.hpp>
+
+#include "abilities.hpp"
+#include "encoding.hpp"
+#include "operate.hpp"
+#include "planning.hpp"
+#include "scope.hpp"
+
+namespace detent::store {
+namespace {
+
+/// Decides whether a put writes. `is_current` says that the stored definition is already the given one.
+bool must_write(Put put, std::string_view what, std::string_view name, bool is_current, bool was_given) {
+  if (put == Put::add && !is_current && !was_given) {
+    throw Conflict(fmt::format("a different {} called '{}' exists; replace it or choose another name", what, name));
+  }
+  return put == Put::declare || (put == Put::offer && !was_given) || (put == Put::replace && !is_current);
+}
+
+void assign(TriggerRow& row, const Trigger& trigger) {
+  row.schedule = trigger.schedule;
+  row.zone = trigger.zone;
+  row.priority = trigger.priority;
+  row.start = trigger.start;
+  row.end = trigger.end;
+  row.misfire = trigger.misfire == MisfirePolicy::smart ? "" : to_string(trigger.misfire);
+  row.calendar = trigger.calendar;
+  row.jitter = trigger.jitter == Duration::zero() ? "" : format_duration(trigger.jitter);
+  row.params = encode_params(trigger.params);
+  row.details->description = trigger.description;
+}
+
+class TriggerWriter {
+ public:
+  TriggerWriter(Transaction& transaction, Put put, ChangeCount& count)
+      : transaction_(transaction), put_(put), count_(count) {}
+
+  void put_chunk(std::span<const Placed> chunk) {
+    find_existing(chunk);
+    for (const Placed& placed : chunk) {
+      try {
+        put_one(placed);
+      } catch (const Conflict&) {
+        throw;
+      } catch (const NotFound&) {
+        throw;
+      } catch (const InvalidInput& error) {
+        throw InvalidInput(as_text(fmt::format("trigger '{:.255}': {}", *placed.name, error.what())));
+      }
+    }
+  }
+
+  /// Gives an existing or new row the definition, and plans it as far as its timing has changed.
+  void write(TriggerRow& row, const Trigger& trigger, bool is_new) {
+    const Trigger old = is_new ? Trigger() : definition_of(row, *transaction_.task(row.task_id));
+    const bool afresh = is_new || !row.problem.empty() || old.schedule != trigger.schedule || old.start != trigger.start;
+    const bool was_absent = row.presence != Presence::present;
+    if (afresh && !is_new && is_in_force(row, *transaction_.task(row.task_id))) {
+      skip_overdue(transaction_, row, transaction_.now, rule::changed);
+    }
+    move_to_task(row, trigger.task);
+    assign(row, trigger);
+    row.presence = Presence::present;
+    const auto timing = check_trigger(transaction_, row);
+    if (!timing) throw InvalidInput(row.problem);
+    if (row.details->follows > 0) followed_.emplace_back(*row.details->follows, row.details->service);
+
+    const auto planned = row.progress.next;
+    if (afresh) {
+      plan_afresh(transaction_, row, *timing, transaction_.now);
+    } else {
+      if (was_absent && row.progress.state == TriggerState::active) go_on_from_now(transaction_, row);
+      if (std::tie(old.zone, old.end, old.calendar, old.jitter) != std::tie(row.zone, row.end, row.calendar, trigger.jitter)) {
+        reshape(transaction_, row, *timing);
+      }
+    }
+    if (!is_new && (afresh || planned != row.progress.next)) transaction_.recall.retimed_triggers.push_back(row.id);
+    row.details->change = transaction_.change(is_new || was_absent ? "added" : "changed");
+    transaction_.save(row);
+  }
+
+  void check_followers() {
+    if (followed_.empty()) return;
+    if (const auto cycle = find_stored_cycle(transaction_)) throw InvalidInput(*cycle);
+    // Another service may declare its tasks later; a missing task of the trigger's own is a slip.
+    for (const auto& [id, service] : followed_) {
+      const TaskPtr followed = transaction_.task(id);
+      if (followed->task.service == service) require_task(transaction_, service, followed->task.name);
+    }
+  }
+
+ private:
+  static std::string key(std::string_view service, std::string_view name) {
+    return std::string(service).append("/").append(name);
+  }
+
+  void find_existing(std::span<const Placed> chunk) {
+    std::vector<Value> names;
+    names.reserve(chunk.size());
+    for (const Placed& placed : chunk) {
+      if (is_text(*placed.name)) names.emplace_back(*placed.name);
+    }
+    std::vector<Id> ids;
+    existing_.clear();
+    transaction_.db().run_for_keys("SELECT service, name, id FROM detent_triggers WHERE name", {}, names, [&](Values row) {
+      ids.push_back(existing_[key(row[0].text(), row[1].text())] = row[2].integer());
+    });
+    transaction_.load_triggers(std::move(ids), Transaction::Details::with);
+  }
+
+  void put_one(const Placed& placed) {
+    const Trigger& given = *placed.trigger;
+    validate(given);
+    validate_name("trigger", *placed.name);
+    const Fingerprint print = fingerprint(given);
+    Id& id = existing_[key(*placed.service, *placed.name)];
+    TriggerRow& row = id == 0 ? transaction_.new_trigger() : *transaction_.trigger(id);
+    const bool is_there = id != 0 && row.presence == Presence::present;
+    // What comes back to a declaration has its state back. What is added again starts over.
+    const bool is_new = id == 0 || (!is_there && put_ != Put::declare);
+    id = row.id;
+
+    if (is_there) {
+      Trigger edit = given;
+      edit.name = row.name;
+      edit.service = row.details->service;
+      if (edit.zone.empty() && put_ != Put::declare) edit.zone = row.zone;
+      const bool is_current = row.problem.empty() && edit == definition_of(row, *transaction_.task(row.task_id));
+      if (!must_write(put_, "trigger", row.name, is_current, row.details->fingerprint == print)) {
+        ++count_.unchanged;
+        return;
+      }
+      write(row, edit, false);
+    } else {
+      row.name = *placed.name;
+      row.details->service = *placed.service;
+      if (is_new) row.progress.state = TriggerState::active;
+      write(row, given, is_new);
+    }
+    ++(is_there ? count_.changed : count_.added);
+
+    TriggerRow::Details& details = *row.details;
+    if (put_ == Put::declare) details.origin = given.name.empty() ? Origin::unnamed : Origin::declared;
+    if (put_ != Put::declare && details.origin == Origin::dropped) details.origin = Origin::added;
+    const bool is_edit = put_ == Put::replace && is_there;
+    if (put_ == Put::declare || (!is_edit && details.origin == Origin::added)) details.fingerprint = print;
+    transaction_.save(row);
+  }
+
+  void move_to_task(TriggerRow& row, const std::string& name) {
+    Id& task = tasks_[key(row.details->service, name)];
+    if (task == 0) task = require_task(transaction_, row.details->service, name)->id;
+    if (row.task_id != 0 && row.task_id != task) {
+      transaction_.db().query("UPDATE detent_tasks SET lost_a_trigger = 1 WHERE id = ?1", {row.task_id});
+      transaction_.task_changed(row.task_id);
+    }
+    row.task_id = task;
+  }
+
+  Transaction& transaction_;
+  Put put_;
+  ChangeCount& count_;
+  std::unordered_map<std::string, Id> existing_;
+  std::unordered_map<std::string, Id> tasks_;
+  std::vector<std::pair<Id, std::string>> followed_;  ///< Each task with the service of a trigger that follows it.
+};
+
+}  // namespace
+
+void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count) {
+  validate(task);
+  const Fingerprint print = fingerprint(task);
+  const TaskPtr old = transaction.find_task(task.service, task.name);
+  const bool is_there = old && old->presence == Presence::present;
+  if (is_there && !must_write(put, "task", task.name, old->problem.empty() && fingerprint(old->task) == print,
+                              old->fingerprint == print)) {
+    ++count.unchanged;
+    return;
+  }
+  TaskRow row = old ? *old : TaskRow();
+  if (put == Put::declare) row.origin = Origin::declared;
+  if (row.origin == Origin::dropped) row.origin = Origin::added;
+  const bool is_edit = put == Put::replace && is_there;
+  if (put == Put::declare || (!is_edit && row.origin == Origin::added)) row.fingerprint = print;
+  if (!is_there && put != Put::declare) row.paused_at.reset();
+  row.task = task;
+  row.presence = Presence::present;
+  row.problem.clear();
+  row.declared_on = host_name();
+  row.change = transaction.change(is_there ? "changed" : "added");
+  const Id id = transaction.save(std::move(row))->id;
+  if (old && !old->problem.empty()) transaction.announce(ChangeKind::all_of_task, id);
+  ++(is_there ? count.changed : count.added);
+}
+
+void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count) {
+  TriggerWriter writer(transaction, put, count);
+  for (std::size_t first = 0; first < triggers.size(); first += chunk_rows) {
+    transaction.forget_triggers();
+    writer.put_chunk(triggers.subspan(first, std::min(chunk_rows, triggers.size() - first)));
+  }
+  writer.check_followers();
+}
+
+ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks, Put put) {
+  ChangeCount count;
+  for (const Task& task : tasks) put_task(transaction, task, put, count);
+  std::vector<Placed> placed;
+  placed.reserve(triggers.size());
+  for (const Trigger& trigger : triggers) {
+    placed.push_back({&trigger, &trigger.service, trigger.name.empty() ? &trigger.task : &trigger.name});
+  }
+  put_triggers(transaction, placed, put, count);
+  return count;
+}
+
+void reschedule(Transaction& transaction, const Target& target, std::string_view schedule, std::string_view zone) {
+  const TriggerRow& row = resolve_trigger(transaction, target);
+  if (row.presence != Presence::present) throw Conflict(fmt::format("trigger '{}' has been removed", row.name));
+  Trigger trigger = definition_of(row, *transaction.task(row.task_id));
+  trigger.schedule = schedule;
+  if (!zone.empty()) trigger.zone = zone;
+  put_all(transaction, {&trigger, 1}, {}, Put::replace);
+}
+
+Trigger definition_of(const TriggerRow& row, const TaskRow& task) {
+  Trigger trigger{.service = task.task.service,
+                  .name = row.name,
+                  .task = task.task.name,
+                  .schedule = row.schedule,
+                  .zone = row.zone,
+                  .priority = row.priority,
+                  .start = row.start,
+                  .end = row.end,
+                  .calendar = row.calendar,
+                  .description = row.details->description};
+  try {
+    decode_params("params", row.params, trigger.params);
+    if (!row.misfire.empty()) trigger.misfire = parse_misfire_policy(row.misfire);
+    if (!row.jitter.empty()) trigger.jitter = parse_duration(row.jitter);
+  } catch (const InvalidInput&) {
+    // It is the row's problem.
+  }
+  return trigger;
+}
+
+}  // namespace detent::store

@@ -1,0 +1,208 @@
+#include "history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "scope.hpp"
+
+namespace detent::store {
+namespace {
+
+/// A task with more triggers than this has its history found by a scan, not through their chains.
+constexpr std::int64_t most_chains = 32;
+
+std::string select_past(bool with_output) {
+  const std::string_view columns = past_table.columns;
+  return fmt::format("SELECT {}, {} FROM detent_past ", columns.substr(0, columns.rfind(',')),
+                     with_output ? "output" : "CAST(NULL AS TEXT)");
+}
+
+/// Finds the records that answer one query.
+class Search {
+ public:
+  Search(Transaction& transaction, const RunQuery& query)
+      : transaction_(transaction), query_(query), scope_(resolve(transaction, query.target)) {
+    require("seq < ", query.before);
+    require("seq > ", query.after);
+    require("scheduled_at >= ", query.since);
+    require("scheduled_at < ", query.until);
+    if (scope_.trigger != 0) {
+      require("trigger_id = ", scope_.trigger);
+    } else if (scope_.task) {
+      require("task_id = ", scope_.task->id);
+    } else if (!scope_.service.empty()) {
+      params_.emplace_back(scope_.service);
+      where_ += fmt::format("task_id IN (SELECT id FROM detent_tasks WHERE service = ?{}) AND ", params_.size());
+    }
+    if (query.id) {
+      params_.emplace_back(*query.id);
+      where_ += fmt::format("((seq = ?{0} AND first_seq = 0) OR (first_seq = ?{0} AND first_seq <> 0)) AND ", params_.size());
+    }
+  }
+
+  std::vector<RunRow> run() && {
+    if (wants(RunStatus::queued)) scan(select_from(queued_table, ""), "", RunRow::read_queued);
+    if (wants(RunStatus::queued) || wants(RunStatus::running)) {
+      const bool wants_both = wants(RunStatus::queued) && wants(RunStatus::running);
+      scan(select_from(live_table, ""),
+           wants_both ? "" : (wants(RunStatus::queued) ? "started_at IS NULL AND " : "started_at IS NOT NULL AND "),
+           RunRow::read_live);
+    }
+    search_past();
+    std::ranges::sort(found_, [&](const RunRow& a, const RunRow& b) { return query_.after ? a.seq < b.seq : a.seq > b.seq; });
+    if (std::ssize(found_) > query_.limit) found_.resize(static_cast<std::size_t>(query_.limit));
+    return std::move(found_);
+  }
+
+ private:
+  void require(std::string_view comparison, const Value& value) {
+    if (value.is_null()) return;
+    params_.push_back(value);
+    where_ += fmt::format("{}?{} AND ", comparison, params_.size());
+  }
+
+  bool wants(RunStatus status) const {
+    return query_.statuses.empty() || std::ranges::find(query_.statuses, status) != query_.statuses.end();
+  }
+
+  void scan(const std::string& select, std::string_view also, RunRow (*read)(Values)) {
+    std::vector<Value> params = params_;
+    params.emplace_back(query_.limit);
+    transaction_.db().run(fmt::format("{}WHERE {}{}seq > 0 ORDER BY seq {} LIMIT ?{}", select, where_, also,
+                                      query_.after ? "ASC" : "DESC", params.size()),
+                          params, [&](Values row) { found_.push_back(read(row)); });
+  }
+
+  void search_past() {
+    std::string statuses;
+    if (!query_.statuses.empty()) {
+      std::vector<std::string_view> names;
+      for (int status = static_cast<int>(RunStatus::succeeded); status <= static_cast<int>(RunStatus::skipped); ++status) {
+        if (wants(static_cast<RunStatus>(status))) names.push_back(to_string(static_cast<RunStatus>(status)));
+      }
+      if (names.empty()) return;
+      // The second term is how the index of unsuccessful runs is recognised.
+      statuses = fmt::format("status IN ('{}') AND {}", fmt::join(names, "', '"),
+                             wants(RunStatus::succeeded) ? "" : "status <> 'succeeded' AND ");
+    }
+    const std::string select = select_past(query_.with_output);
+    const auto chains = query_.id ? std::nullopt : chains_of_scope();
+    if (!chains) return scan(select, statuses, RunRow::read_past);
+    if (scope_.trigger == 0) scan(select, statuses + "trigger_id = 0 AND ", RunRow::read_past);
+    for (const Id trigger : *chains) walk(trigger, select + "WHERE " + where_ + statuses + "seq");
+  }
+
+  std::optional<std::vector<Id>> chains_of_scope() {
+    if (scope_.trigger != 0) return std::vector{scope_.trigger};
+    if (!scope_.task || scope_.task->lost_a_trigger) return std::nullopt;
+    auto triggers = transaction_.db().integers("SELECT id FROM detent_triggers WHERE task_id = ?1 LIMIT ?2",
+                                               {scope_.task->id, most_chains + 1});
+    return std::ssize(triggers) <= most_chains ? std::optional(std::move(triggers)) : std::nullopt;
+  }
+
+  void walk(Id trigger, const std::string& sql) {
+    Chain chain(transaction_, trigger);
+    std::vector<std::vector<Id>> pages;
+    const std::size_t enough = found_.size() + static_cast<std::size_t>(query_.limit);
+    const auto read = [&](const std::vector<Id>& page) {
+      transaction_.db().run_for_keys(sql, params_, std::vector<Value>(page.rbegin(), page.rend()),
+                                     [&](Values row) { found_.push_back(RunRow::read_past(row)); });
+    };
+    while (found_.size() < enough) {
+      auto page = chain.next_page();
+      if (page.empty() || page.front() <= query_.after) break;
+      if (query_.before && page.back() >= query_.before) continue;
+      if (query_.after) {
+        pages.push_back(std::move(page));
+      } else {
+        read(page);
+      }
+    }
+    for (auto page = pages.rbegin(); page != pages.rend() && found_.size() < enough; ++page) read(*page);
+  }
+
+  Transaction& transaction_;
+  const RunQuery& query_;
+  Scope scope_;
+  std::string where_;  ///< Terms, each followed by AND.
+  std::vector<Value> params_;
+  std::vector<RunRow> found_;
+};
+
+}  // namespace
+
+std::vector<RunRow> attempts_of(Transaction& transaction, RunId run) {
+  return Search(transaction, {.id = run, .after = 0, .limit = INT32_MAX}).run();
+}
+
+Chain::Chain(Transaction& transaction, Id trigger)
+    : transaction_(transaction),
+      heads_(distinct(transaction.db().integers("SELECT last_record FROM detent_progress WHERE id = ?1 UNION ALL "
+                                                "SELECT previous FROM detent_live WHERE trigger_id = ?1 UNION ALL "
+                                                "SELECT previous FROM detent_queued WHERE trigger_id = ?1",
+                                                {trigger}))) {
+  std::vector<Id> past;
+  transaction.db().for_ids("SELECT seq FROM detent_past WHERE seq", heads_, [&](Values row) { past.push_back(row[0].integer()); });
+  heads_ = distinct(std::move(past));
+}
+
+std::vector<Id> Chain::next_page() {
+  std::vector<Id> page;
+  while (page.empty() && !heads_.empty()) {
+    Id previous = 0;
+    transaction_.db().query(R"(
+WITH RECURSIVE chain (seq, previous, depth) AS (
+  SELECT seq, previous, 1 FROM detent_past WHERE seq = ?1
+  UNION ALL
+  SELECT r.seq, r.previous, depth + 1 FROM chain JOIN detent_past r ON r.seq = chain.previous WHERE depth < 128)
+SELECT seq, previous FROM chain ORDER BY seq DESC)",
+                            {heads_.back()}, [&](Values row) {
+                              page.push_back(row[0].integer());
+                              previous = row[1].integer();
+                            });
+    heads_.pop_back();
+    if (page.size() == 128) heads_.push_back(previous);
+  }
+  return page;
+}
+
+void visit_records(Transaction& transaction, Id trigger, const std::function<bool(const RunRow&)>& visit) {
+  std::vector<RunRow> runs;
+  transaction.db().query(select_from(queued_table, "WHERE trigger_id = ?1"), {trigger},
+                         [&](Values row) { runs.push_back(RunRow::read_queued(row)); });
+  transaction.db().query(select_from(live_table, "WHERE trigger_id = ?1"), {trigger},
+                         [&](Values row) { runs.push_back(RunRow::read_live(row)); });
+  Chain chain(transaction, trigger);
+  while (std::ranges::all_of(runs, visit)) {
+    const auto page = distinct(chain.next_page());
+    if (page.empty()) return;
+    runs.clear();
+    transaction.db().for_ids(select_past(false) + "WHERE seq", page,
+                             [&](Values row) { runs.push_back(RunRow::read_past(row)); });
+    std::ranges::sort(runs, std::greater(), &RunRow::seq);
+  }
+}
+
+std::vector<Run> list_runs(Transaction& transaction, const RunQuery& query) {
+  std::vector<RunRow> rows = Search(transaction, query).run();
+  std::vector<Id> triggers;
+  std::vector<Id> nodes;
+  for (const RunRow& row : rows) {
+    triggers.push_back(row.trigger_id);
+    nodes.push_back(row.node);
+  }
+  transaction.load_triggers(std::move(triggers), Transaction::Details::without);
+  std::unordered_map<Id, std::string> node_names;
+  transaction.db().for_ids("SELECT id, name FROM detent_nodes WHERE id", distinct(std::move(nodes)),
+                           [&](Values row) { node_names.emplace(row[0].integer(), row[1].text()); });
+  std::vector<Run> runs;
+  runs.reserve(rows.size());
+  for (RunRow& row : rows) {
+    const std::string& node = node_names[row.node];
+    runs.push_back(transaction.attempt(std::move(row)).describe(node));
+  }
+  return runs;
+}
+
+}  // namespace detent::store

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <unordered_map>
+
+#include "file_descriptor.hpp"
+#include "rows.hpp"
+#include "sql/database.hpp"
+
+namespace detent::store {
+
+/// Which of a node's claims have started and ended: a memory-mapped file, so that noting it costs a few stores
+/// and survives kill -9. It is never synced, so it counts for nothing after a reboot. The node holds a lock on
+/// it for as long as it lives.
+class Journal {
+ public:
+  static constexpr std::size_t capacity = 32'000;
+
+  struct Entry {
+    Id seq;
+    Instant started;
+    Instant finished;
+    RunStatus status;
+    bool uninstall;
+  };
+
+  /// Throws StoreError.
+  explicit Journal(const Database& database);
+  ~Journal();
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+
+  const std::string& token() const { return token_; }
+  /// Whoever else holds this open keeps the node alive. Negative for a store in memory.
+  int lock() const { return file_.get(); }
+
+  /// Once the node holds no claim. Until then the file outlives the object, for whoever settles the claims.
+  void discard();
+
+  /// After each commit, before its claims start and before the slots of its outcomes are used again.
+  void note_batch(Id node, std::int64_t batch);
+  // Different threads may write different slots.
+  void note_start(std::size_t slot, Id seq, Instant started);
+  void note_end(std::size_t slot, RunStatus status, Instant finished, bool uninstall);
+
+  enum class Holder { alive, gone, unknown };
+  /// `unknown` if this machine has no such file.
+  static Holder holder(const Database& database, std::string_view token);
+
+  /// What a node that is gone had started, by seq. Nothing, if its journal does not bear on the store as it is:
+  /// after a reboot, or when the database has been put back from a backup.
+  using Evidence = std::optional<std::unordered_map<Id, Entry>>;
+  static Evidence read(const Database& database, std::string_view token, Id node, std::int64_t batch);
+  static void discard(const Database& database, std::string_view token);
+
+ private:
+  struct Contents;
+
+  std::string token_;
+  std::filesystem::path path_;
+  FileDescriptor file_;
+  Mapped<Contents> contents_;
+};
+
+}  // namespace detent::store

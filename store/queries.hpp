@@ -1,0 +1,13 @@
+#pragma once
+
+#include "transaction.hpp"
+
+namespace detent::store {
+
+Target describe_target(Transaction& transaction, const Target& target);
+std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target);
+std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQuery& query);
+std::vector<NamedCalendar> list_calendars(Transaction& transaction, std::string_view service);
+std::vector<ServiceInfo> list_services(Transaction& transaction);
+
+}  // namespace detent::store

@@ -1,0 +1,119 @@
+#include <detent/error.hpp>
+
+#include "abilities.hpp"
+#include "define.hpp"
+#include "operate.hpp"
+#include "planning.hpp"
+
+namespace detent::store {
+namespace {
+
+struct Edit {
+  Id id = 0;
+  Id task = 0;
+  Id trigger = 0;
+  Instant when;
+  std::string editor;
+  std::string replan;  ///< `afresh`, `reshape` or nothing.
+  std::optional<TriggerState> set_state;
+  std::optional<Instant> set_next;
+  std::optional<TriggerState> was_state;
+  std::optional<Instant> was_next;
+  std::string was_schedule;
+  std::string was_zone;
+};
+
+void settle_task(Transaction& transaction, Id id) {
+  transaction.task_changed(id);
+  const TaskPtr task = transaction.task(id);
+  transaction.db().query("UPDATE detent_tasks SET problem = ?2, declared_on = ?3 WHERE id = ?1",
+                         {id, task->problem, host_name()});
+  transaction.task_changed(id);
+  transaction.announce(ChangeKind::all_of_task, id);
+  if (task->presence != Presence::present) transaction.recall.halted_tasks.push_back(id);
+}
+
+/// Accounts for what was overdue under the schedule that the edit replaced.
+void skip_replaced(Transaction& transaction, TriggerRow& row, Edit edit) {
+  if (edit.was_schedule.empty() || transaction.task(row.task_id)->paused_at) return;
+  std::swap(row.schedule, edit.was_schedule);
+  std::swap(row.zone, edit.was_zone);
+  skip_overdue(transaction, row, edit.when, rule::changed);
+  std::swap(row.schedule, edit.was_schedule);
+  std::swap(row.zone, edit.was_zone);
+}
+
+/// The views have already shown the edit. This winds the trigger back and takes it through the same
+/// transitions as an edit by any other means. `is_first` of the trigger's edits, or else it is wound back already.
+void settle_trigger(Transaction& transaction, TriggerRow& row, const Edit& edit, bool is_first) {
+  const Presence presence = row.presence;
+  const bool is_insert = edit.was_schedule.empty() && !edit.replan.empty();
+  if (is_first || is_insert) {
+    row.progress.state = edit.was_state.value_or(TriggerState::active);
+    row.progress.next = edit.was_next;
+  }
+  const bool was_invalid = !row.problem.empty();
+  if (edit.replan == "afresh") skip_replaced(transaction, row, edit);
+  const auto timing = check_trigger(transaction, row);
+  if (!timing) {
+    if (!edit.replan.empty()) row.progress.next.reset();
+  } else if (edit.replan == "afresh" || (was_invalid && !row.progress.next)) {
+    plan_afresh(transaction, row, *timing, edit.when);
+  } else if (edit.replan == "reshape") {
+    reshape(transaction, row, *timing);
+  }
+
+  if (edit.set_state == TriggerState::paused) pause_trigger(transaction, row);
+  if (edit.set_state == TriggerState::active && !is_insert) resume_trigger(transaction, row);
+  if (edit.set_state == TriggerState::removed) {
+    row.presence = Presence::present;
+    remove_trigger(transaction, row);
+    row.presence = is_insert ? Presence::removed : presence;
+  }
+  if (edit.set_next && timing) set_next(transaction, row, *timing, edit.set_next);
+  row.details->change.who = edit.editor;
+  row.details->change.when = edit.when;
+  save_unless_cyclic(transaction, row);
+}
+
+}  // namespace
+
+void settle_edits(Transaction& transaction, bool watching) {
+  std::vector<Edit> edits;
+  transaction.db().query(
+      "SELECT id, task_id, trigger_id, edited_at, editor, replan, set_state, set_next, was_state, was_next, "
+      "was_schedule, was_zone FROM detent_edits ORDER BY id",
+      {}, [&](Values row) {
+        Edit& e = edits.emplace_back();
+        read_cells(row, std::tie(e.id, e.task, e.trigger, e.when, e.editor, e.replan, e.set_state, e.set_next,
+                                 e.was_state, e.was_next, e.was_schedule, e.was_zone));
+        e.when = watching ? transaction.now : std::min(e.when, transaction.now);
+      });
+  transaction.db().query("DELETE FROM detent_edits");
+
+  std::vector<Id> tasks;
+  std::map<Id, std::vector<const Edit*>> by_trigger;
+  for (const Edit& edit : edits) {
+    if (edit.task != 0) tasks.push_back(edit.task);
+    if (edit.trigger != 0) by_trigger[edit.trigger].push_back(&edit);
+  }
+  for (const Id id : distinct(tasks)) settle_task(transaction, id);
+
+  std::vector<Id> triggers;
+  triggers.reserve(by_trigger.size());
+  for (const auto& [id, unused] : by_trigger) triggers.push_back(id);
+  const Instant now = transaction.now;
+  for_each_trigger(transaction, triggers, [&](TriggerRow& row) {
+    const auto& its_edits = by_trigger[row.id];
+    for (const Edit* edit : its_edits) {
+      transaction.now = edit->when;
+      settle_trigger(transaction, row, *edit, edit == its_edits.front());
+    }
+  });
+  transaction.now = now;
+  cancel_halted(transaction);
+  // An edit may also have reserved a task, or taken a trigger from one.
+  transaction.catalog_changed();
+}
+
+}  // namespace detent::store

@@ -1,0 +1,120 @@
+#include "schema.hpp"
+
+#include <fmt/format.h>
+#include <detent/error.hpp>
+
+namespace detent::store {
+namespace {
+
+// Times are milliseconds since 1970. An id of 0 means none. Ids come from detent_store and are never reused.
+constexpr std::string_view tables = R"(
+CREATE TABLE detent_store (
+  last_task {int} NOT NULL, last_trigger {int} NOT NULL, last_record {int} NOT NULL,
+  last_change {int} NOT NULL,
+  catalog {int} NOT NULL  -- differs after any change to a task or a calendar
+);
+INSERT INTO detent_store VALUES (0, 0, 0, 0, 0);
+
+CREATE TABLE detent_services (
+  name TEXT PRIMARY KEY, file TEXT, load_error TEXT, revision {int} NOT NULL
+);
+
+CREATE TABLE detent_calendars (
+  service TEXT NOT NULL, name TEXT NOT NULL, rules TEXT, declared_as {int} NOT NULL,
+  PRIMARY KEY (service, name)
+);
+
+-- A task that is removed, or only referred to, keeps a row, with that as its problem.
+CREATE TABLE detent_tasks (
+  id {int} PRIMARY KEY, service TEXT NOT NULL, name TEXT NOT NULL, description TEXT,
+  class TEXT, command TEXT, url TEXT, method TEXT, headers TEXT, body TEXT, params TEXT,
+  concurrency TEXT, overlap TEXT, timeout TEXT, retries {int}, backoff TEXT, recover TEXT, host TEXT,
+  shell TEXT, dir TEXT, run_as TEXT, env TEXT, uninstall_status {int},
+  presence TEXT NOT NULL, origin TEXT NOT NULL, fingerprint {int} NOT NULL, declared_on TEXT,
+  problem TEXT, paused_at {int}, lost_a_trigger {int}, change TEXT, changed_by TEXT, changed_at {int},
+  UNIQUE (name, service)
+) {strict};
+
+CREATE TABLE detent_job_states (task_id {int} PRIMARY KEY, state TEXT);
+
+CREATE TABLE detent_triggers (
+  id {int} PRIMARY KEY, task_id {int} NOT NULL, name TEXT NOT NULL, schedule TEXT, zone TEXT,
+  priority {int} NOT NULL, start_at {int}, end_at {int}, misfire TEXT, calendar TEXT, jitter TEXT, params TEXT,
+  anchor {int} NOT NULL, spent_until {int}, presence TEXT NOT NULL, problem TEXT,
+  service TEXT NOT NULL, description TEXT, origin TEXT NOT NULL, fingerprint {int} NOT NULL,
+  follows {int}, change TEXT, changed_by TEXT, changed_at {int},
+  UNIQUE (name, service)
+) {strict};
+CREATE INDEX detent_triggers_by_task ON detent_triggers (task_id, id);
+CREATE INDEX detent_triggers_declared ON detent_triggers (service) WHERE origin <> 'added';
+CREATE INDEX detent_triggers_following ON detent_triggers (follows) WHERE follows IS NOT NULL;
+CREATE INDEX detent_triggers_invalid ON detent_triggers (id) WHERE problem IS NOT NULL;
+
+-- What each fire changes: narrow, and with no index to keep up.
+CREATE TABLE detent_progress (
+  id {int} PRIMARY KEY, state TEXT NOT NULL, next_at {int}, prev_at {int}, fire_count {int} NOT NULL,
+  misfire_count {int} NOT NULL, last_record {int} NOT NULL, records {int} NOT NULL, touched_at {int} NOT NULL
+);
+
+-- Times that ran while the clock was ahead, and must not run again when they really come.
+CREATE TABLE detent_spent (trigger_id {int} NOT NULL, due_at {int} NOT NULL, PRIMARY KEY (trigger_id, due_at));
+
+-- An attempt is in one of three tables: queued with no owner, live on a node, or past. A trigger's records
+-- are chained by `previous`, which costs a fire nothing, where an index would cost it a page.
+CREATE TABLE detent_queued ({record}, {attempts}, not_before {int} NOT NULL, queued_at {int} NOT NULL);
+CREATE INDEX detent_queued_by_task ON detent_queued (task_id);
+CREATE INDEX detent_queued_by_trigger ON detent_queued (trigger_id);
+CREATE INDEX detent_queued_repeats ON detent_queued (first_seq) WHERE first_seq <> 0;
+CREATE TABLE detent_live ({record}, {attempts}, node {int} NOT NULL, started_at {int});
+CREATE TABLE detent_past (
+  {record}, node {int} NOT NULL, started_at {int}, finished_at {int} NOT NULL,
+  status TEXT NOT NULL, missed {int} NOT NULL, message TEXT, output TEXT
+);
+CREATE INDEX detent_past_unsuccessful ON detent_past (seq) WHERE status <> 'succeeded';
+CREATE INDEX detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
+CREATE INDEX detent_past_untriggered ON detent_past (task_id, seq) WHERE trigger_id = 0;
+
+-- One row for each start of a scheduler.
+CREATE TABLE detent_nodes (
+  id {int} PRIMARY KEY, name TEXT NOT NULL, host TEXT, pid {int} NOT NULL, journal TEXT, state TEXT NOT NULL,
+  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, abilities TEXT
+);
+CREATE INDEX detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'draining');
+
+-- What running nodes must read again: ranges of ids.
+CREATE TABLE detent_changes (id {int} PRIMARY KEY, kind TEXT NOT NULL, first_id {int}, last_id {int});
+
+-- Edits through the views that Detent has yet to check and plan.
+CREATE TABLE detent_edits (
+  id {int} PRIMARY KEY, task_id {int}, trigger_id {int}, edited_at {int} NOT NULL, editor TEXT,
+  replan TEXT, set_state TEXT, set_next {int},
+  was_state TEXT, was_next {int}, was_schedule TEXT, was_zone TEXT
+);
+)";
+
+constexpr std::string_view record = R"(
+  seq {0} PRIMARY KEY, first_seq {0} NOT NULL, attempt {0} NOT NULL, task_id {0} NOT NULL,
+  trigger_id {0} NOT NULL, previous {0} NOT NULL, ordinal {0} NOT NULL, fire_count {0} NOT NULL,
+  scheduled_at {0} NOT NULL, rule TEXT, params TEXT)";
+
+constexpr std::string_view attempts = "retried {0} NOT NULL, recovered {0} NOT NULL, by_hand {0} NOT NULL";
+
+}  // namespace
+
+std::string schema(const Dialect& dialect) {
+  return fmt::format(tables, fmt::arg("int", dialect.integer()), fmt::arg("strict", dialect.strict()),
+                     fmt::arg("record", fmt::format(record, dialect.integer())),
+                     fmt::arg("attempts", fmt::format(attempts, dialect.integer()))) +
+         views(dialect) + view_edits(dialect);
+}
+
+void check_schema_version(std::string_view location, std::int64_t version) {
+  if (version == schema_version) return;
+  throw StoreError(
+      version > schema_version
+          ? fmt::format("{}: a newer Detent wrote this database (format {}; this one knows {}); upgrade Detent",
+                        location, version, schema_version)
+          : fmt::format("{}: the database is damaged (there is no format {})", location, version));
+}
+
+}  // namespace detent::store
