@@ -3,6 +3,8 @@ project(detent VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A durable job schedule
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DETENT_PROGRAM "Build the detent program" ${PROJECT_IS_TOP_LEVEL})
+option(DETENT_HTTP "Build detent::http, which needs libcurl" ${DETENT_PROGRAM})
+option(DETENT_POSTGRES "Build detent::postgres, which needs libpq" ${DETENT_PROGRAM})
 option(DETENT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,13 +28,13 @@ find_package(SQLite3 3.38 REQUIRED)
 find_package(LibXml2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-foreach(folder triggers misfire store engine)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(triggers)
+add_subdirectory(misfire)
+add_subdirectory(store)
+add_subdirectory(engine)
+include(cmake/Export.cmake)
 
-if(DETENT_PROGRAM AND EXISTS ${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt)
+if(DETENT_PROGRAM)
   add_subdirectory(tools)
 endif()
 

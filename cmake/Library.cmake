@@ -7,6 +7,12 @@ function(detent_library name)
   target_compile_features(detent_${name} PUBLIC cxx_std_20)
   target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  install(TARGETS detent_${name} EXPORT detent)
+  # The optional components are exported apart, so that finding Detent does not need their libraries.
+  set(export detent)
+  if(name MATCHES "^(http|postgres)$")
+    set(export ${name})
+  endif()
+  set_property(GLOBAL APPEND PROPERTY DETENT_EXPORTS ${export})
+  install(TARGETS detent_${name} EXPORT ${export})
   install(DIRECTORY include/ TYPE INCLUDE)
 endfunction()

@@ -58,7 +58,8 @@ void Audience::tell(const News& news) const {
   };
   for (const auto& execution : news.finished) tell_of(execution->claim().describe(node_));
   for (const store::Misfired& one : news.misfires) {
-    const Listener::Misfire misfire{one.task->task.service, one.task->task.name, one.trigger, one.due, news.time, one.decision};
+    const Listener::Misfire misfire{
+        one.task->task.service, one.task->task.name, one.trigger, one.due, news.time, one.decision};
     for (const Listener& listener : *all) {
       if (listener.misfired) guarded([&] { listener.misfired(misfire); });
     }

@@ -22,18 +22,21 @@ std::string user_at_host() {
   passwd* found = nullptr;
   std::vector<char> strings(16 << 10);
   getpwuid_r(geteuid(), &entry, strings.data(), strings.size(), &found);
-  return fmt::format("{}@{}", found != nullptr ? found->pw_name : std::to_string(geteuid()), store::host_name());
+  return fmt::format("{}@{}", found != nullptr ? found->pw_name : std::to_string(geteuid()),
+                     store::host_name());
 }
 
 }  // namespace
 
-Control::Shared::Shared(const std::string& database, const store::Opening& opening, std::shared_ptr<Clock> given_clock)
+Control::Shared::Shared(const std::string& database, const store::Opening& opening,
+                        std::shared_ptr<Clock> given_clock)
     : clock(std::move(given_clock)), store(database, opening, [this] { return clock.now(); }) {
   if (store.database().reach() != store::Database::Reach::network) return;
   store.read([this](Transaction& transaction) { clock.follow(store::lease_time(transaction), {}); });
 }
 
-std::vector<store::Id> Control::Shared::change(std::string_view actor, const store::JobStore::Operation& operation) {
+std::vector<store::Id> Control::Shared::change(std::string_view actor,
+                                               const store::JobStore::Operation& operation) {
   store::Recall recall;
   store.write(actor, [&](Transaction& transaction) {
     operation(transaction);
@@ -50,7 +53,8 @@ void Control::Shared::set_node(Obey obey) {
 }
 
 Control::Control(const std::string& database, IfMissing if_missing)
-    : Control(std::make_shared<Shared>(database, store::Opening{.create = if_missing == IfMissing::create}, nullptr)) {}
+    : Control(std::make_shared<Shared>(database, store::Opening{.create = if_missing == IfMissing::create},
+                                       nullptr)) {}
 
 Control::Control(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), actor_(user_at_host()) {}
 
@@ -71,13 +75,15 @@ ChangeCount Control::replace(const Trigger& trigger) { return replace({&trigger,
 
 ChangeCount Control::add(std::span<const Trigger> triggers, std::span<const Task> tasks) {
   ChangeCount count;
-  shared_->change(actor_, [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::add); });
+  shared_->change(actor_,
+                  [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::add); });
   return count;
 }
 
 ChangeCount Control::replace(std::span<const Trigger> triggers, std::span<const Task> tasks) {
   ChangeCount count;
-  shared_->change(actor_, [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::replace); });
+  shared_->change(actor_,
+                  [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::replace); });
   return count;
 }
 
@@ -88,7 +94,9 @@ ChangeCount Control::replace(const NamedCalendar& calendar) {
 }
 
 void Control::remove_calendar(std::string_view service, std::string_view name) {
-  shared_->change(actor_, [&](Transaction& t) { store::remove_calendar(t, store::as_text(service), store::as_text(name)); });
+  shared_->change(actor_, [&](Transaction& t) {
+    store::remove_calendar(t, store::as_text(service), store::as_text(name));
+  });
 }
 
 ChangeCount Control::declare(const Declaration& declaration) {
@@ -105,7 +113,8 @@ void Control::reschedule(const Target& trigger, std::string_view schedule, std::
 
 Removal Control::remove(const Target& target) {
   store::Removed removed;
-  const auto taken_back = store::distinct(shared_->change(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
+  const auto taken_back =
+      store::distinct(shared_->change(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
   const auto was_taken_back = [&](store::Id seq) { return std::ranges::binary_search(taken_back, seq); };
   return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back)};
 }

@@ -37,13 +37,15 @@ class Explainer {
     const bool is_task = target_.kind == Target::Kind::task;
     answer_.subject = fmt::format("{} {}/{}", is_task ? "task" : "trigger", target_.service, target_.name);
     const TaskInfo task = control_.tasks(target_).front();
-    const std::vector<TriggerInfo> triggers = control_.triggers({.target = target_, .limit = most_triggers + 1});
+    const std::vector<TriggerInfo> triggers =
+        control_.triggers({.target = target_, .limit = most_triggers + 1});
 
     explain_scheduler();
     if (is_task) explain_task(task, triggers.empty());
     if (!is_task && triggers.empty()) say("state", "deleted");
     for (std::size_t index = 0; index < std::min(triggers.size(), most_triggers); ++index) {
-      explain_trigger(triggers[index], is_task ? fmt::format("trigger {}: ", triggers[index].trigger.name) : "");
+      explain_trigger(triggers[index],
+                      is_task ? fmt::format("trigger {}: ", triggers[index].trigger.name) : "");
     }
     if (triggers.size() > most_triggers) say("state", "it has more triggers; ask about one by name");
     for (const ServiceInfo& service : control_.services()) {
@@ -60,19 +62,24 @@ class Explainer {
  private:
   static constexpr std::size_t most_triggers = 5;
 
-  void say(std::string topic, std::string text) { answer_.lines.push_back({std::move(topic), std::move(text)}); }
+  void say(std::string topic, std::string text) {
+    answer_.lines.push_back({std::move(topic), std::move(text)});
+  }
 
   std::string when(Instant instant) const {
     const Duration distance = std::chrono::abs(instant - now_);
-    const Duration rough = distance < std::chrono::hours(1) ? std::chrono::round<std::chrono::seconds>(distance)
-                                                            : std::chrono::round<std::chrono::minutes>(distance);
+    const Duration rough = distance < std::chrono::hours(1)
+                               ? std::chrono::round<std::chrono::seconds>(distance)
+                               : std::chrono::round<std::chrono::minutes>(distance);
     const std::string local = format_local(instant, zone_);
     if (rough == Duration::zero()) return local + " (now)";
     return instant > now_ ? fmt::format("{} (in {})", local, format_duration(rough))
                           : fmt::format("{} ({} ago)", local, format_duration(rough));
   }
 
-  std::string credit(const Change& change) const { return fmt::format("by {} at {}", change.who, when(change.when)); }
+  std::string credit(const Change& change) const {
+    return fmt::format("by {} at {}", change.who, when(change.when));
+  }
 
   void explain_scheduler() {
     const std::vector<NodeInfo> nodes = control_.nodes();
@@ -81,14 +88,16 @@ class Explainer {
       if (node.state > NodeInfo::State::draining) continue;
       const bool is_draining = node.state == NodeInfo::State::draining;
       is_served_ |= !is_draining;
-      alive.push_back(fmt::format("{}{} since {}", node.name, is_draining ? ", draining," : "", when(node.started)));
+      alive.push_back(
+          fmt::format("{}{} since {}", node.name, is_draining ? ", draining," : "", when(node.started)));
     }
     if (!alive.empty()) return say("scheduler", fmt::format("running on {}", fmt::join(alive, "; ")));
     if (nodes.empty()) return say("scheduler", "not running, and none has ever run on this store");
     const NodeInfo& last = *std::ranges::max_element(nodes, {}, &NodeInfo::last_seen);
-    say("scheduler", fmt::format("not running; {} {} {}", last.name,
-                                 last.state == NodeInfo::State::stopped ? "stopped at" : "died, and was last seen at",
-                                 when(last.last_seen)));
+    say("scheduler",
+        fmt::format("not running; {} {} {}", last.name,
+                    last.state == NodeInfo::State::stopped ? "stopped at" : "died, and was last seen at",
+                    when(last.last_seen)));
   }
 
   void explain_task(const TaskInfo& task, bool has_no_trigger) {
@@ -101,7 +110,8 @@ class Explainer {
     const std::string_view state = to_string(info.state);
     say("state", state == info.change.what
                      ? fmt::format("{}{} {}", label, state, credit(info.change))
-                     : fmt::format("{}{}, {}; {} {}", label, state, info.trigger.schedule, info.change.what, credit(info.change)));
+                     : fmt::format("{}{}, {}; {} {}", label, state, info.trigger.schedule, info.change.what,
+                                   credit(info.change)));
     if (!info.problem.empty()) say("problem", fmt::format("{}{}", label, info.problem));
   }
 
@@ -110,33 +120,38 @@ class Explainer {
     if (latest.empty()) return say("last decision", "none on record");
     const Run& run = latest.front();
     const std::string_view meaning = meaning_of(run.rule);
-    std::string text = fmt::format("{}, by rule {}{}{}", outcome(run), run.rule, meaning.empty() ? "" : ": ", meaning);
+    std::string text =
+        fmt::format("{}, by rule {}{}{}", outcome(run), run.rule, meaning.empty() ? "" : ": ", meaning);
     if (run.status == RunStatus::skipped && !run.message.empty()) text += fmt::format(" ({})", run.message);
     if (latest.size() == 2 && latest[1].status == RunStatus::skipped && run.status != RunStatus::skipped) {
       text += "; before it, " + outcome(latest[1]);
     }
     say("last decision", text);
 
-    for (const Run& failure : control_.runs(
-             {.target = target_, .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted}, .limit = 1})) {
+    for (const Run& failure : control_.runs({.target = target_,
+                              .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
+                              .limit = 1})) {
       say("last failure", fmt::format("{}: {}", outcome(failure), failure.message));
     }
   }
 
   std::string outcome(const Run& run) const {
     if (run.status == RunStatus::skipped) {
-      return run.missed == 1 ? fmt::format("{} was skipped", when(run.scheduled_time))
-                             : fmt::format("{} times from {} were skipped", run.missed, when(run.scheduled_time));
+      return run.missed == 1
+                 ? fmt::format("{} was skipped", when(run.scheduled_time))
+                 : fmt::format("{} times from {} were skipped", run.missed, when(run.scheduled_time));
     }
-    return fmt::format("run {}{} for {} {}{}", run.id, run.attempt > 1 ? fmt::format(" (attempt {})", run.attempt) : "",
+    return fmt::format("run {}{} for {} {}{}", run.id,
+                       run.attempt > 1 ? fmt::format(" (attempt {})", run.attempt) : "",
                        when(run.scheduled_time), run.finished_time ? "" : "is ", to_string(run.status));
   }
 
   void explain_waiting(const Task& task, const std::vector<TriggerInfo>& triggers) {
-    const auto queued = control_.runs({.target = target_, .statuses = {RunStatus::queued}, .after = 0, .limit = 1});
+    const auto queued =
+        control_.runs({.target = target_, .statuses = {RunStatus::queued}, .after = 0, .limit = 1});
     if (!queued.empty() && queued.front().queued_until > now_) {
-      say("waiting", fmt::format("attempt {} of run {} starts at {}", queued.front().attempt, queued.front().id,
-                                 when(queued.front().queued_until.value_or(now_))));
+      say("waiting", fmt::format("attempt {} of run {} starts at {}", queued.front().attempt,
+                                 queued.front().id, when(queued.front().queued_until.value_or(now_))));
     }
     const Instant a_moment_ago = now_ - std::chrono::seconds(1);
     const bool is_overdue =
@@ -145,7 +160,8 @@ class Explainer {
           return info.problem.empty() && info.next_fire_time && info.next_fire_time < a_moment_ago;
         });
     if (!is_overdue) return;
-    if (!is_served_) return say("waiting", "it is due, and waits for a scheduler; the misfire rules will then apply");
+    if (!is_served_)
+      return say("waiting", "it is due, and waits for a scheduler; the misfire rules will then apply");
     const auto running = control_.runs({.target = {task.service, task.name, Target::Kind::task},
                                         .statuses = {RunStatus::running},
                                         .after = 0,
@@ -179,6 +195,8 @@ class Explainer {
 
 }  // namespace
 
-Explanation Control::why(const Target& target, const Zone& zone) const { return Explainer(*this, target, zone).explain(); }
+Explanation Control::why(const Target& target, const Zone& zone) const {
+  return Explainer(*this, target, zone).explain();
+}
 
 }  // namespace detent

@@ -9,12 +9,13 @@
 
 namespace detent::engine {
 
-/// Notices when files change, however they are replaced: in place, by rename or by a swap of links. It looks at
-/// them a few times a second, which works on every file system. Thread-safe.
+/// Notices when files change, however they are replaced: in place, by rename or by a swap of links. It looks
+/// at them a few times a second, which works on every file system. Thread-safe.
 class FileWatcher {
  public:
   /// `on_change` is never called twice at once. It returns false to be called again at the next look.
-  explicit FileWatcher(std::function<bool(const std::filesystem::path&)> on_change) : on_change_(std::move(on_change)) {}
+  explicit FileWatcher(std::function<bool(const std::filesystem::path&)> on_change)
+      : on_change_(std::move(on_change)) {}
 
   /// `version` is the `file_version` that has been dealt with.
   void watch(const std::filesystem::path& file, std::string version);

@@ -21,7 +21,8 @@ Options checked_options(Options options) {
   if (options.node.empty()) options.node = store::host_name();
   validate_name("node", options.node);
   const MisfireLimits& misfire = options.misfire;
-  if (std::min({misfire.grace, misfire.short_delay, misfire.distant_next}) < Duration::zero() || misfire.fire_all_cap < 1) {
+  if (std::min({misfire.grace, misfire.short_delay, misfire.distant_next}) < Duration::zero() ||
+      misfire.fire_all_cap < 1) {
     throw InvalidInput("misfire thresholds cannot be negative, and the fire-all cap must be at least 1");
   }
   if (options.history.age <= Duration::zero() || options.history.runs_per_trigger < 1) {
@@ -31,7 +32,8 @@ Options checked_options(Options options) {
 }
 
 std::string summary(const ChangeCount& count) {
-  return fmt::format("{} added, {} changed, {} removed, {} unchanged", count.added, count.changed, count.removed, count.unchanged);
+  return fmt::format("{} added, {} changed, {} removed, {} unchanged", count.added, count.changed,
+                     count.removed, count.unchanged);
 }
 
 }  // namespace
@@ -56,13 +58,16 @@ class Scheduler::Node {
   std::shared_ptr<Monitor> start(bool is_cranked) {
     const std::scoped_lock starting(starting_);
     if (auto running = monitor()) {
-      if (is_cranked != is_cranked_) throw Conflict("a scheduler is either started or driven with run_due, not both");
+      if (is_cranked != is_cranked_)
+        throw Conflict("a scheduler is either started or driven with run_due, not both");
       return running;
     }
-    if (is_cranked && shared_.clock.manual() == nullptr) throw InvalidInput("run_due needs a ManualClock in the options");
+    if (is_cranked && shared_.clock.manual() == nullptr)
+      throw InvalidInput("run_due needs a ManualClock in the options");
     thread_ = {};
     auto monitor = std::make_shared<Monitor>(
-        Monitor::Setup{shared_.store, shared_.clock, options, audience, classes, http.get(), is_cranked}, abilities());
+        Monitor::Setup{shared_.store, shared_.clock, options, audience, classes, http.get(), is_cranked},
+        abilities());
     shared_.set_node([raw = monitor.get()](const store::Recall& recall) { return raw->obey(recall); });
     {
       const std::scoped_lock lock(mutex_);
@@ -114,7 +119,8 @@ class Scheduler::Node {
   void note_loaded(const Declaration& declaration) {
     {
       const std::scoped_lock lock(mutex_);
-      loaded_[std::filesystem::path(declaration.file).lexically_normal()] = {declaration.service, declaration.file_version};
+      loaded_[std::filesystem::path(declaration.file).lexically_normal()] = {declaration.service,
+                                                                             declaration.file_version};
     }
     announce_abilities();
   }
@@ -133,7 +139,10 @@ class Scheduler::Node {
  private:
   store::Abilities abilities() const {
     const auto names = classes.names();
-    store::Abilities abilities{.classes = {names.begin(), names.end()}, .hosts = store::local_hosts(), .http = http != nullptr, .everything = options.dry_run};
+    store::Abilities abilities{.classes = {names.begin(), names.end()},
+                               .hosts = store::local_hosts(),
+                               .http = http != nullptr,
+                               .everything = options.dry_run};
     abilities.hosts.insert(lower(options.node));
     const std::scoped_lock lock(mutex_);
     for (const auto& [file, one] : loaded_) abilities.services.insert(one.service);
@@ -144,11 +153,15 @@ class Scheduler::Node {
   bool reload(Scheduler& scheduler, const std::filesystem::path& file) {
     try {
       try {
-        audience.log(LogLevel::info, fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
+        audience.log(LogLevel::info,
+                     fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
       } catch (const InvalidInput& error) {
         const std::string service = loaded(file).value_or(Loaded()).service;
-        shared_.change("", [&](store::Transaction& transaction) { store::set_load_error(transaction, service, error.what()); });
-        audience.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}", file.string(), error.what()));
+        shared_.change("", [&](store::Transaction& transaction) {
+          store::set_load_error(transaction, service, error.what());
+        });
+        audience.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}",
+                                                  file.string(), error.what()));
       }
       is_reload_failing_ = false;
     } catch (const std::exception& error) {
@@ -181,16 +194,19 @@ class Scheduler::Node {
 };
 
 Scheduler::Scheduler(const std::string& database, Options options)
-    : Control(std::make_shared<Shared>(database, store::Opening{.create = true, .check_up_to_bytes = 64 << 20},
+    : Control(std::make_shared<Shared>(database,
+                                       store::Opening{.create = true, .check_up_to_bytes = 64 << 20},
                                        (options = checked_options(std::move(options))).clock)),
       node_(std::make_unique<Node>(*this, std::move(options))) {
-  if (created() && location() != ":memory:") node_->audience.log(LogLevel::info, "created the store " + location());
+  if (created() && location() != ":memory:")
+    node_->audience.log(LogLevel::info, "created the store " + location());
   register_function("noop", [](JobContext&) {});
   register_function("log", [this](JobContext& context) {
     const auto message = context.params().find("message");
     const std::string text = message != context.params().end() ? message->second : context.task().description;
     context.write(text);
-    node_->audience.log(LogLevel::info, fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
+    node_->audience.log(LogLevel::info,
+                        fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
   });
 }
 
@@ -208,7 +224,9 @@ void Scheduler::schedule(const std::string& name, std::string_view when, JobFunc
   const Trigger trigger{.name = name, .task = name, .schedule = std::string(when)};
   validate(trigger);
   register_function(name, std::move(job));
-  shared_->change(actor_, [&](store::Transaction& transaction) { store::put_all(transaction, {&trigger, 1}, {&task, 1}, store::Put::offer); });
+  shared_->change(actor_, [&](store::Transaction& transaction) {
+    store::put_all(transaction, {&trigger, 1}, {&task, 1}, store::Put::offer);
+  });
 }
 
 void Scheduler::register_class(std::string name, JobFactory factory) {
@@ -277,7 +295,8 @@ void Scheduler::run_until(Instant instant) {
   while (now() < instant) {
     const auto monitor = node_->monitor();
     if (!monitor) return;
-    shared_->clock.manual()->advance(std::min(instant - now(), monitor->until_next_event().value_or(Duration::max())));
+    shared_->clock.manual()->advance(
+        std::min(instant - now(), monitor->until_next_event().value_or(Duration::max())));
     run_due();
   }
 }

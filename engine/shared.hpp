@@ -12,7 +12,8 @@ namespace detent {
 struct Control::Shared {
   Shared(const std::string& database, const store::Opening& opening, std::shared_ptr<Clock> given_clock);
 
-  /// Commits a change, and has this process's node obey it at once. Returns the claims that the node took back.
+  /// Commits a change, and has this process's node obey it at once. Returns the claims that the node took
+  /// back.
   std::vector<store::Id> change(std::string_view actor, const store::JobStore::Operation& operation);
 
   template <class Query>

@@ -7,12 +7,13 @@
 
 namespace detent::engine {
 
-/// The time that a store goes by: the given clock's, or on a database server, the server's. Nodes there agree on
-/// what is due however wrong their own clocks are.
+/// The time that a store goes by: the given clock's, or on a database server, the server's. Nodes there agree
+/// on what is due however wrong their own clocks are.
 class StoreClock final : public Clock {
  public:
   explicit StoreClock(std::shared_ptr<Clock> given)
-      : given_(given ? std::move(given) : std::make_shared<Clock>()), manual_(dynamic_cast<ManualClock*>(given_.get())) {}
+      : given_(given ? std::move(given) : std::make_shared<Clock>()),
+        manual_(dynamic_cast<ManualClock*>(given_.get())) {}
 
   Wall wall() const override {
     const auto offset = server_offset_.load(std::memory_order_relaxed);
@@ -28,7 +29,8 @@ class StoreClock final : public Clock {
     if (manual_ != nullptr) return;
     const auto offset = server.time_since_epoch() - given_->steady().time_since_epoch();
     const auto known = server_offset_.load();
-    if (known == unknown || offset > known || offset < known - round_trip - Duration(1)) server_offset_ = offset;
+    if (known == unknown || offset > known || offset < known - round_trip - Duration(1))
+      server_offset_ = offset;
   }
 
  private:

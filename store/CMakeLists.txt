@@ -6,6 +6,6 @@ detent_library(store
 target_link_libraries(detent_store PUBLIC detent::misfire
                                    PRIVATE fmt::fmt SQLite::SQLite3 $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
-if(DETENT_POSTGRES)
+if(DETENT_POSTGRES AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/postgres/CMakeLists.txt)
   add_subdirectory(postgres)
 endif()

@@ -14,7 +14,9 @@
 namespace detent::store {
 namespace {
 
-bool is_loopback(std::string_view host) { return host == "localhost" || host == "::1" || host.starts_with("127."); }
+bool is_loopback(std::string_view host) {
+  return host == "localhost" || host == "::1" || host.starts_with("127.");
+}
 
 }  // namespace
 
@@ -56,7 +58,8 @@ std::string Abilities::objection(const TaskRow& row, const Placement& placement)
     const bool declared_here = has_file && row.origin == Origin::declared
                                    ? serves
                                    : placement.one_machine || hosts.contains(lower(row.declared_on));
-    if (is_loopback(host) ? !declared_here : !hosts.contains(host)) return fmt::format("is on host '{}'", task.host);
+    if (is_loopback(host) ? !declared_here : !hosts.contains(host))
+      return fmt::format("is on host '{}'", task.host);
   }
   if (!task.class_name.empty()) {
     return classes.contains(task.class_name) ? "" : fmt::format("has the class '{}'", task.class_name);

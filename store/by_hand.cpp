@@ -38,9 +38,11 @@ std::vector<Instant> times_between(const Timing& timing, const TriggerRow& row, 
     }
   }
   std::vector<Instant> times;
-  for (auto time = timeline.next_after(from - Duration(1)); time && *time < to; time = timeline.next_after(*time)) {
+  for (auto time = timeline.next_after(from - Duration(1)); time && *time < to;
+       time = timeline.next_after(*time)) {
     if (times.size() == most_backfilled) {
-      throw InvalidInput(fmt::format("that is more than the limit of {} times; backfill a shorter span", most_backfilled));
+      throw InvalidInput(
+          fmt::format("that is more than the limit of {} times; backfill a shorter span", most_backfilled));
     }
     times.push_back(*time);
   }
@@ -54,7 +56,8 @@ RunId fire(Transaction& transaction, const Target& target, const Params& params)
   const Scope scope = resolve(transaction, target);
   if (!scope.task) throw InvalidInput("name one trigger or task");
   require_runnable(*scope.task);
-  RunRow run = transaction.new_record(scope.task->id, transaction.trigger(scope.trigger), transaction.now, rule::manual);
+  RunRow run = transaction.new_record(scope.task->id, transaction.trigger(scope.trigger), transaction.now,
+                                      rule::manual);
   run.params = encode_params(params);
   run.by_hand = true;
   run.not_before = transaction.now;
@@ -98,13 +101,14 @@ std::vector<Instant> missing_times(Transaction& transaction, const Target& targe
   }
   // What is overdue is still the scheduler's to decide.
   const bool will_decide = row.progress.next && is_in_force(row, *transaction.task(row.task_id));
-  std::vector<Instant> times =
-      times_between(timing, row, from, std::min({to, transaction.now, will_decide ? *row.progress.next : to}));
+  std::vector<Instant> times = times_between(
+      timing, row, from, std::min({to, transaction.now, will_decide ? *row.progress.next : to}));
 
   std::set<Instant> ran;
   std::optional<RunRow> oldest;
   visit_records(transaction, row.id, [&](const RunRow& run) {
-    const bool never_started = run.status == RunStatus::skipped || (run.status == RunStatus::cancelled && !run.started);
+    const bool never_started =
+        run.status == RunStatus::skipped || (run.status == RunStatus::cancelled && !run.started);
     if (!never_started) ran.insert(run.scheduled);
     if (!oldest || run.seq < oldest->seq) oldest = run;
     return true;
@@ -114,8 +118,9 @@ std::vector<Instant> missing_times(Transaction& transaction, const Target& targe
   if (oldest && oldest->ordinal > 1 && !times.empty()) {
     const Instant known_from = std::max(oldest->scheduled, oldest->started.value_or(oldest->scheduled));
     if (times.front() < known_from) {
-      throw Conflict(fmt::format("history before {} has been pruned, so what ran then is not known; start from there",
-                                 format_instant(known_from, timing.zone)));
+      throw Conflict(
+          fmt::format("history before {} has been pruned, so what ran then is not known; start from there",
+                      format_instant(known_from, timing.zone)));
     }
   }
   return times;

@@ -8,8 +8,8 @@
 
 namespace detent::store {
 
-void store_calendar(Transaction& transaction, const std::string& service, const NamedCalendar& calendar, Put put,
-                    ChangeCount& count) {
+void store_calendar(Transaction& transaction, const std::string& service, const NamedCalendar& calendar,
+                    Put put, ChangeCount& count) {
   validate_name("service", service);
   validate_name("calendar", calendar.name);
   if (calendar.name.find_first_of(",;") != std::string::npos) {

@@ -26,7 +26,8 @@ RowHandler entry_reader(ChangeSink& sink) {
   return [&sink](Values row) {
     Entry entry;
     const Values rule = read_cells(row, std::tie(entry.id, entry.task, entry.priority, entry.time));
-    if (!rule.empty()) entry.kind = rule[0].text() == rule::backfill ? Entry::Kind::backfill : Entry::Kind::queued;
+    if (!rule.empty())
+      entry.kind = rule[0].text() == rule::backfill ? Entry::Kind::backfill : Entry::Kind::queued;
     sink.entry_is(entry);
   };
 }
@@ -71,9 +72,12 @@ Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& si
 
   if (!ids_of_kind(changes, ChangeKind::service).empty()) sink.placement_is(Placement::read(transaction));
   tell_tasks(transaction, ids_of_kind(changes, ChangeKind::task), sink);
-  for (const Id task : ids_of_kind(changes, ChangeKind::all_of_task)) read_entries_of_task(transaction, task, sink);
-  transaction.db().for_ids(select_trigger_entries + "d.id", ids_of_kind(changes, ChangeKind::trigger), entry_reader(sink));
-  transaction.db().for_ids(select_queued_entries + "seq", ids_of_kind(changes, ChangeKind::queued), entry_reader(sink));
+  for (const Id task : ids_of_kind(changes, ChangeKind::all_of_task))
+    read_entries_of_task(transaction, task, sink);
+  transaction.db().for_ids(select_trigger_entries + "d.id", ids_of_kind(changes, ChangeKind::trigger),
+                           entry_reader(sink));
+  transaction.db().for_ids(select_queued_entries + "seq", ids_of_kind(changes, ChangeKind::queued),
+                           entry_reader(sink));
   for (const ChangeKind why : {ChangeKind::cancel, ChangeKind::replace}) {
     for (const Id seq : ids_of_kind(changes, why)) sink.stop(seq, why);
   }

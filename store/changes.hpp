@@ -32,7 +32,8 @@ class ChangeSink {
   ~ChangeSink() = default;
 };
 
-/// Tells of the changes after `seen`, or of everything if that is nothing or too long ago. Returns the new `seen`.
+/// Tells of the changes after `seen`, or of everything if that is nothing or too long ago. Returns the new
+/// `seen`.
 Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& sink);
 void read_entries_of_task(Transaction& transaction, Id task, ChangeSink& sink);
 

@@ -38,13 +38,15 @@ class Claimer {
   void load(std::span<const Pick> picks) {
     std::vector<Id> triggers;
     std::vector<Id> seqs;
-    for (const Pick& pick : picks) (pick.entry.kind == Entry::Kind::trigger ? triggers : seqs).push_back(pick.entry.id);
+    for (const Pick& pick : picks)
+      (pick.entry.kind == Entry::Kind::trigger ? triggers : seqs).push_back(pick.entry.id);
     std::vector<Id> tasks;
-    transaction_.db().for_ids(select_from(queued_table, "WHERE seq"), distinct(std::move(seqs)), [&](Values row) {
-      const RunRow& run = queued_[row[0].integer()] = RunRow::read_queued(row);
-      triggers.push_back(run.trigger_id);
-      tasks.push_back(run.task_id);
-    });
+    transaction_.db().for_ids(select_from(queued_table, "WHERE seq"), distinct(std::move(seqs)),
+                              [&](Values row) {
+                                const RunRow& run = queued_[row[0].integer()] = RunRow::read_queued(row);
+                                triggers.push_back(run.trigger_id);
+                                tasks.push_back(run.task_id);
+                              });
     transaction_.load_triggers(std::move(triggers), Transaction::Details::without);
     transaction_.load_tasks(std::move(tasks));
   }
@@ -95,7 +97,8 @@ class Claimer {
       ++row.progress.misfire_count;
       claimed_.misfires.push_back({transaction_.task(row.task_id), row.name, due, decision});
     }
-    if (decision.skipped > 0) record_skip(transaction_, row, due, decision.skipped, rule, lateness(due, now), node_);
+    if (decision.skipped > 0)
+      record_skip(transaction_, row, due, decision.skipped, rule, lateness(due, now), node_);
     if (decision.run && action == Pick::Action::skip) {
       record_skip(transaction_, row, *decision.run, 1, rule::overlap, "its task was still running", node_);
     }
@@ -137,7 +140,8 @@ class Claimer {
   /// A claim that was given back is as late as if it had never been made, and takes the same rules.
   bool skip_if_misfired(RunRow& run) {
     TriggerRow* row = transaction_.trigger(run.trigger_id);
-    if (row == nullptr || !run.is_plain_fire() || transaction_.now - run.scheduled <= limits_.grace) return false;
+    if (row == nullptr || !run.is_plain_fire() || transaction_.now - run.scheduled <= limits_.grace)
+      return false;
     const auto timing = timing_of(*row);
     if (!timing) return false;
     const MisfireDecision decision =
@@ -168,7 +172,8 @@ class Claimer {
 
   void stop_oldest(Id task) {
     const auto seq = transaction_.db().integer(
-        "SELECT seq FROM detent_live WHERE task_id = ?1 ORDER BY seq LIMIT 1 OFFSET ?2", {task, replaced_[task]++});
+        "SELECT seq FROM detent_live WHERE task_id = ?1 ORDER BY seq LIMIT 1 OFFSET ?2",
+        {task, replaced_[task]++});
     if (seq) transaction_.announce(ChangeKind::replace, *seq);
   }
 
@@ -184,8 +189,9 @@ class Claimer {
       if (tasks.empty() || tasks.back() != attempt.run.task_id) tasks.push_back(attempt.run.task_id);
     }
     transaction_.db().insert(live_table, cells);
-    transaction_.db().for_ids("SELECT task_id, state FROM detent_job_states WHERE task_id", distinct(std::move(tasks)),
-                              [&](Values row) { claimed_.job_states[row[0].integer()] = decode_bytes(row[1].text()); });
+    transaction_.db().for_ids(
+        "SELECT task_id, state FROM detent_job_states WHERE task_id", distinct(std::move(tasks)),
+        [&](Values row) { claimed_.job_states[row[0].integer()] = decode_bytes(row[1].text()); });
   }
 
   Transaction& transaction_;
@@ -201,7 +207,8 @@ class Claimer {
 
 }  // namespace
 
-Claimed claim(Transaction& transaction, Id node, std::span<const Pick> picks, Instant horizon, const MisfireLimits& limits) {
+Claimed claim(Transaction& transaction, Id node, std::span<const Pick> picks, Instant horizon,
+              const MisfireLimits& limits) {
   return picks.empty() ? Claimed() : Claimer(transaction, node, horizon, limits).claim(picks);
 }
 
@@ -213,8 +220,8 @@ void mark_started(Transaction& transaction, std::span<RunRow> runs) {
 
 std::unordered_map<Id, int> live_elsewhere(Transaction& transaction, Id node) {
   std::unordered_map<Id, int> counts;
-  transaction.db().query("SELECT task_id, count(*) FROM detent_live WHERE node <> ?1 GROUP BY task_id", {node},
-                         [&](Values row) { read_cell(row[1], counts[row[0].integer()]); });
+  transaction.db().query("SELECT task_id, count(*) FROM detent_live WHERE node <> ?1 GROUP BY task_id",
+                         {node}, [&](Values row) { read_cell(row[1], counts[row[0].integer()]); });
   return counts;
 }
 

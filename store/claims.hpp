@@ -32,11 +32,13 @@ struct Claimed {
   std::vector<Misfired> misfires;
   std::unordered_map<Id, std::string> job_states;  ///< Of the attempts' tasks, where they have one.
   bool has_written = false;
-  std::vector<Id> fruitless;                       ///< The task of each pick that gave no attempt.
+  std::vector<Id> fruitless;  ///< The task of each pick that gave no attempt.
 };
 
-/// Applies the misfire rules to each pick that is due by `horizon`, advances its trigger and records the rest.
-Claimed claim(Transaction& transaction, Id node, std::span<const Pick> picks, Instant horizon, const MisfireLimits& limits);
+/// Applies the misfire rules to each pick that is due by `horizon`, advances its trigger and records the
+/// rest.
+Claimed claim(Transaction& transaction, Id node, std::span<const Pick> picks, Instant horizon,
+              const MisfireLimits& limits);
 
 /// Shows live attempts, which have their start times, as running.
 void mark_started(Transaction& transaction, std::span<RunRow> runs);

@@ -17,11 +17,13 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
     if (is_past) oldest = run;
     if (!run.is_plain_fire()) return true;
     if (run.scheduled > now && run.missed <= 1) spent.push_back(run.scheduled);
-    if (run.scheduled <= now && run.status != RunStatus::skipped && run.scheduled > prev) prev = run.scheduled;
+    if (run.scheduled <= now && run.status != RunStatus::skipped && run.scheduled > prev)
+      prev = run.scheduled;
     return !is_past || !prev;
   });
   for (const Instant time : spent) {
-    transaction.db_unflushed().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING", {row.id, time});
+    transaction.db_unflushed().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+                                     {row.id, time});
     if (time > row.spent_until) row.spent_until = time;
   }
   if (row.progress.prev > now) row.progress.prev = prev;
@@ -30,10 +32,8 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
 }
 
 void rewind_trigger(Transaction& transaction, TriggerRow& row) {
-  transaction.save_progress(row);
   if (!row.progress.next) return;
   const auto timing = check_trigger(transaction, row);
-  transaction.save(row);
   if (!timing) return;
   const Instant after = mark_spent(transaction, row);
   if (row.anchor > transaction.now && row.progress.fire_count == 0) {
@@ -42,7 +42,8 @@ void rewind_trigger(Transaction& transaction, TriggerRow& row) {
   // A set number of times hangs on the anchor, so moving it would give them again.
   if (!timing->schedule.is_finite()) row.anchor = std::min(row.anchor, transaction.now);
   const Timeline timeline = timing->timeline(row);
-  const auto next = timing->is_fixed_delay() ? timeline.after_run(transaction.now) : timeline.next_after(after);
+  const auto next =
+      timing->is_fixed_delay() ? timeline.after_run(transaction.now) : timeline.next_after(after);
   if (next && next < row.progress.next) set_next(transaction, row, *timing, next);
 }
 
@@ -50,8 +51,12 @@ void rewind_trigger(Transaction& transaction, TriggerRow& row) {
 
 std::size_t rewind(Transaction& transaction) {
   const Instant ahead = transaction.now + small_step_back;
-  const auto ids = transaction.db().integers("SELECT id FROM detent_progress WHERE touched_at > ?1 ORDER BY id", {ahead});
-  for_each_trigger(transaction, ids, [&](TriggerRow& row) { rewind_trigger(transaction, row); });
+  const auto ids =
+      transaction.db().integers("SELECT id FROM detent_progress WHERE touched_at > ?1 ORDER BY id", {ahead});
+  for_each_trigger(transaction, ids, [&](TriggerRow& row) {
+    rewind_trigger(transaction, row);
+    transaction.save(row);
+  });
   for (const Id seq : transaction.db().integers(
            "UPDATE detent_queued SET not_before = not_before - queued_at + ?2, queued_at = ?2 "
            "WHERE queued_at > ?1 RETURNING seq",

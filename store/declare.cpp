@@ -57,22 +57,24 @@ void plan_triggers(Transaction& transaction, const Declaration& declaration, Dec
       {declaration.service}, [&](Values row) {
         Origin origin{};
         read_cell(row[3], origin);
-        if (origin != Origin::dropped) declared.emplace(row[0].text(), Declared{row[1].integer(), row[2].integer()});
+        if (origin != Origin::dropped)
+          declared.emplace(row[0].text(), Declared{row[1].integer(), row[2].integer()});
         if (origin == Origin::declared) return;
         known.push_back({std::string(row[0].text()), std::string(row[4].text()), std::string(row[5].text()),
                          row[2].integer(), origin == Origin::dropped});
       });
   plan.trigger_names = name_triggers(declaration.triggers, known);
   plan.changed_triggers = compare(
-      "trigger", declaration.triggers, [&](std::size_t index) -> auto& { return plan.trigger_names[index]; }, declared);
+      "trigger", declaration.triggers, [&](std::size_t index) -> auto& { return plan.trigger_names[index]; },
+      declared);
   plan.dropped_triggers = ids_of(declared);
 }
 
 void read_service(Transaction& transaction, const std::string& service, DeclarationPlan& plan) {
-  transaction.db().query("SELECT revision, file, load_error FROM detent_services WHERE name = ?1", {service},
-                         [&](Values row) {
-                           plan.had_error = !read_cells(row, std::tie(plan.revision, plan.old_file))[0].is_null();
-                         });
+  transaction.db().query(
+      "SELECT revision, file, load_error FROM detent_services WHERE name = ?1", {service}, [&](Values row) {
+        plan.had_error = !read_cells(row, std::tie(plan.revision, plan.old_file))[0].is_null();
+      });
 }
 
 void drop(Transaction& transaction, const DeclarationPlan& plan) {
@@ -93,10 +95,13 @@ void drop(Transaction& transaction, const DeclarationPlan& plan) {
 std::int64_t drop_former_service(Transaction& transaction, const Declaration& declaration) {
   Declaration nothing{.service = "", .file = declaration.file};
   transaction.db().query("SELECT name FROM detent_services WHERE file = ?1 AND name <> ?2",
-                         {as_text(declaration.file), declaration.service}, [&](Values row) { nothing.service = row[0].text(); });
+                         {as_text(declaration.file), declaration.service},
+                         [&](Values row) { nothing.service = row[0].text(); });
   if (nothing.service.empty()) return 0;
-  const std::int64_t removed = apply_declaration(transaction, nothing, plan_declaration(transaction, nothing)).removed;
-  transaction.db().query("UPDATE detent_services SET file = NULL, load_error = NULL WHERE name = ?1", {nothing.service});
+  const std::int64_t removed =
+      apply_declaration(transaction, nothing, plan_declaration(transaction, nothing)).removed;
+  transaction.db().query("UPDATE detent_services SET file = NULL, load_error = NULL WHERE name = ?1",
+                         {nothing.service});
   transaction.announce(ChangeKind::service, 0);
   return removed;
 }
@@ -108,29 +113,35 @@ DeclarationPlan plan_declaration(Transaction& transaction, const Declaration& de
   DeclarationPlan plan;
   read_service(transaction, declaration.service, plan);
   if (declaration.file.empty() && !plan.old_file.empty()) {
-    throw Conflict(fmt::format("service '{}' is declared by a tasks.xml; change it there", declaration.service));
+    throw Conflict(
+        fmt::format("service '{}' is declared by a tasks.xml; change it there", declaration.service));
   }
 
   auto tasks = read_declared(
-      transaction, "SELECT name, id, fingerprint FROM detent_tasks WHERE service = ?1 AND origin = 'declared'",
+      transaction,
+      "SELECT name, id, fingerprint FROM detent_tasks WHERE service = ?1 AND origin = 'declared'",
       declaration.service);
   plan.changed_tasks = compare(
-      "task", declaration.tasks, [&](std::size_t index) -> auto& { return declaration.tasks[index].name; }, tasks);
+      "task", declaration.tasks, [&](std::size_t index) -> auto& { return declaration.tasks[index].name; },
+      tasks);
   plan.dropped_tasks = ids_of(tasks);
 
   auto calendars = read_declared(
-      transaction, "SELECT name, 0, declared_as FROM detent_calendars WHERE service = ?1 AND declared_as <> 0",
+      transaction,
+      "SELECT name, 0, declared_as FROM detent_calendars WHERE service = ?1 AND declared_as <> 0",
       declaration.service);
   plan.changed_calendars = compare(
-      "calendar", declaration.calendars,
-      [&](std::size_t index) -> auto& { return declaration.calendars[index].name; }, calendars);
+      "calendar",
+      declaration.calendars, [&](std::size_t index) -> auto& { return declaration.calendars[index].name; },
+      calendars);
   for (const auto& [name, unused] : calendars) plan.dropped_calendars.push_back(name);
 
   plan_triggers(transaction, declaration, plan);
   return plan;
 }
 
-ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration, const DeclarationPlan& plan) {
+ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration,
+                              const DeclarationPlan& plan) {
   const std::string& service = declaration.service;
   DeclarationPlan current;
   read_service(transaction, service, current);
@@ -140,7 +151,8 @@ ChangeCount apply_declaration(Transaction& transaction, const Declaration& decla
 
   ChangeCount count;
   drop(transaction, plan);
-  count.removed = drop_former_service(transaction, declaration) + std::ssize(plan.dropped_tasks) + std::ssize(plan.dropped_triggers) + std::ssize(plan.dropped_calendars);
+  count.removed = drop_former_service(transaction, declaration) + std::ssize(plan.dropped_tasks) +
+                  std::ssize(plan.dropped_triggers) + std::ssize(plan.dropped_calendars);
 
   for (const std::string& name : plan.dropped_calendars) erase_calendar(transaction, service, name);
   for (const std::size_t index : plan.changed_calendars) {
@@ -157,7 +169,8 @@ ChangeCount apply_declaration(Transaction& transaction, const Declaration& decla
     triggers.push_back({&declaration.triggers[index], &service, &plan.trigger_names[index]});
   }
   put_triggers(transaction, triggers, Put::declare, count);
-  if (!plan.changed_calendars.empty() || !plan.dropped_calendars.empty()) apply_calendars(transaction, service);
+  if (!plan.changed_calendars.empty() || !plan.dropped_calendars.empty())
+    apply_calendars(transaction, service);
 
   count.unchanged = std::ssize(declaration.tasks) + std::ssize(declaration.triggers) +
                     std::ssize(declaration.calendars) - count.added - count.changed;
@@ -174,7 +187,8 @@ ChangeCount apply_declaration(Transaction& transaction, const Declaration& decla
 }
 
 void set_load_error(Transaction& transaction, const std::string& service, const std::string& error) {
-  transaction.db().query("UPDATE detent_services SET load_error = ?2 WHERE name = ?1", {service, as_text(error)});
+  transaction.db().query("UPDATE detent_services SET load_error = ?2 WHERE name = ?1",
+                         {service, as_text(error)});
 }
 
 }  // namespace detent::store

@@ -15,7 +15,8 @@ namespace {
 /// Decides whether a put writes. `is_current` says that the stored definition is already the given one.
 bool must_write(Put put, std::string_view what, std::string_view name, bool is_current, bool was_given) {
   if (put == Put::add && !is_current && !was_given) {
-    throw Conflict(fmt::format("a different {} called '{}' exists; replace it or choose another name", what, name));
+    throw Conflict(
+        fmt::format("a different {} called '{}' exists; replace it or choose another name", what, name));
   }
   return put == Put::declare || (put == Put::offer && !was_given) || (put == Put::replace && !is_current);
 }
@@ -56,7 +57,8 @@ class TriggerWriter {
   /// Gives an existing or new row the definition, and plans it as far as its timing has changed.
   void write(TriggerRow& row, const Trigger& trigger, bool is_new) {
     const Trigger old = is_new ? Trigger() : definition_of(row, *transaction_.task(row.task_id));
-    const bool afresh = is_new || !row.problem.empty() || old.schedule != trigger.schedule || old.start != trigger.start;
+    const bool afresh =
+        is_new || !row.problem.empty() || old.schedule != trigger.schedule || old.start != trigger.start;
     const bool was_absent = row.presence != Presence::present;
     if (afresh && !is_new && is_in_force(row, *transaction_.task(row.task_id))) {
       skip_overdue(transaction_, row, transaction_.now, rule::changed);
@@ -73,11 +75,13 @@ class TriggerWriter {
       plan_afresh(transaction_, row, *timing, transaction_.now);
     } else {
       if (was_absent && row.progress.state == TriggerState::active) go_on_from_now(transaction_, row);
-      if (std::tie(old.zone, old.end, old.calendar, old.jitter) != std::tie(row.zone, row.end, row.calendar, trigger.jitter)) {
+      if (std::tie(old.zone, old.end, old.calendar, old.jitter) !=
+          std::tie(row.zone, row.end, row.calendar, trigger.jitter)) {
         reshape(transaction_, row, *timing);
       }
     }
-    if (!is_new && (afresh || planned != row.progress.next)) transaction_.recall.retimed_triggers.push_back(row.id);
+    if (!is_new && (afresh || planned != row.progress.next))
+      transaction_.recall.retimed_triggers.push_back(row.id);
     row.details->change = transaction_.change(is_new || was_absent ? "added" : "changed");
     transaction_.save(row);
   }
@@ -105,9 +109,9 @@ class TriggerWriter {
     }
     std::vector<Id> ids;
     existing_.clear();
-    transaction_.db().run_for_keys("SELECT service, name, id FROM detent_triggers WHERE name", {}, names, [&](Values row) {
-      ids.push_back(existing_[key(row[0].text(), row[1].text())] = row[2].integer());
-    });
+    transaction_.db().run_for_keys(
+        "SELECT service, name, id FROM detent_triggers WHERE name", {}, names,
+        [&](Values row) { ids.push_back(existing_[key(row[0].text(), row[1].text())] = row[2].integer()); });
     transaction_.load_triggers(std::move(ids), Transaction::Details::with);
   }
 
@@ -128,7 +132,8 @@ class TriggerWriter {
       edit.name = row.name;
       edit.service = row.details->service;
       if (edit.zone.empty() && put_ != Put::declare) edit.zone = row.zone;
-      const bool is_current = row.problem.empty() && edit == definition_of(row, *transaction_.task(row.task_id));
+      const bool is_current =
+          row.problem.empty() && edit == definition_of(row, *transaction_.task(row.task_id));
       if (!must_write(put_, "trigger", row.name, is_current, row.details->fingerprint == print)) {
         ++count_.unchanged;
         return;
@@ -165,7 +170,8 @@ class TriggerWriter {
   ChangeCount& count_;
   std::unordered_map<std::string, Id> existing_;
   std::unordered_map<std::string, Id> tasks_;
-  std::vector<std::pair<Id, std::string>> followed_;  ///< Each task with the service of a trigger that follows it.
+  std::vector<std::pair<Id, std::string>>
+      followed_;  ///< Each task with the service of a trigger that follows it.
 };
 
 }  // namespace
@@ -205,7 +211,8 @@ void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Pu
   writer.check_followers();
 }
 
-ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks, Put put) {
+ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks,
+                    Put put) {
   ChangeCount count;
   for (const Task& task : tasks) put_task(transaction, task, put, count);
   std::vector<Placed> placed;
@@ -217,9 +224,11 @@ ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers,
   return count;
 }
 
-void reschedule(Transaction& transaction, const Target& target, std::string_view schedule, std::string_view zone) {
+void reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
+                std::string_view zone) {
   const TriggerRow& row = resolve_trigger(transaction, target);
-  if (row.presence != Presence::present) throw Conflict(fmt::format("trigger '{}' has been removed", row.name));
+  if (row.presence != Presence::present)
+    throw Conflict(fmt::format("trigger '{}' has been removed", row.name));
   Trigger trigger = definition_of(row, *transaction.task(row.task_id));
   trigger.schedule = schedule;
   if (!zone.empty()) trigger.zone = zone;

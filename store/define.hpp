@@ -23,9 +23,11 @@ struct Placed {
   const std::string* name;
 };
 void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count);
-ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks, Put put);
+ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks,
+                    Put put);
 
-void reschedule(Transaction& transaction, const Target& target, std::string_view schedule, std::string_view zone);
+void reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
+                std::string_view zone);
 
 /// The current definition, without the parts that do not parse.
 Trigger definition_of(const TriggerRow& row, const TaskRow& task);
@@ -42,11 +44,13 @@ struct DeclarationPlan {
 };
 DeclarationPlan plan_declaration(Transaction& transaction, const Declaration& declaration);
 /// Plans again if the service has changed since.
-ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration, const DeclarationPlan& plan);
+ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration,
+                              const DeclarationPlan& plan);
 void set_load_error(Transaction& transaction, const std::string& service, const std::string& error);
 
 /// Follow these with `apply_calendars`.
-void store_calendar(Transaction& transaction, const std::string& service, const NamedCalendar& calendar, Put put, ChangeCount& count);
+void store_calendar(Transaction& transaction, const std::string& service, const NamedCalendar& calendar,
+                    Put put, ChangeCount& count);
 void erase_calendar(Transaction& transaction, std::string_view service, std::string_view name);
 /// Checks the service's calendars, and replans the triggers that use any. Returns one that this left invalid.
 std::optional<std::string> apply_calendars(Transaction& transaction, const std::string& service);

@@ -51,8 +51,8 @@ Overlap parse_overlap(std::string_view text) { return parse_name<Overlap>("an ov
 int parse_concurrency(std::string_view text) {
   if (lower(trim(text)) == "unlimited") return Task::unlimited;
   const auto count = to_integer(trim(text));
-  require(count >= 1 && count <= largest_count, "concurrency is '{}'; it must be from 1 to {}, or unlimited", text,
-          largest_count);
+  require(count >= 1 && count <= largest_count, "concurrency is '{}'; it must be from 1 to {}, or unlimited",
+          text, largest_count);
   return static_cast<int>(*count);
 }
 

@@ -34,8 +34,8 @@ class Followers {
     }
     std::vector<Id> triggers;
     std::vector<Id> followed;
-    transaction.db().for_ids("SELECT id, follows FROM detent_triggers WHERE follows", distinct(std::move(tasks)),
-                             [&](Values row) {
+    transaction.db().for_ids("SELECT id, follows FROM detent_triggers WHERE follows",
+                             distinct(std::move(tasks)), [&](Values row) {
                                triggers.push_back(row[0].integer());
                                followed.push_back(row[1].integer());
                              });
@@ -59,7 +59,8 @@ class Followers {
     if (is_alert) return;
     for (auto [one, end] = by_task_.equal_range(follows_any_task); one != end; ++one) {
       const std::string& service = one->second.timing.schedule.after().service;
-      if (one->second.row->task_id != ended.run.task_id && (service.empty() || service == ended.task->task.service)) {
+      if (one->second.row->task_id != ended.run.task_id &&
+          (service.empty() || service == ended.task->task.service)) {
         start(one->second, ended, rule::alert);
       }
     }
@@ -111,7 +112,8 @@ bool repeat(Transaction& transaction, const Attempt& attempt) {
   if (!is_failure(run.status) || attempt.uninstall) return false;
   const Task& task = transaction.task(run.task_id)->task;
   const bool is_recovery = run.status == RunStatus::interrupted;
-  if (is_recovery ? !task.recover || run.recovered >= most_recoveries : run.retried >= task.retries) return false;
+  if (is_recovery ? !task.recover || run.recovered >= most_recoveries : run.retried >= task.retries)
+    return false;
   RunRow probe = run;
   ++probe.attempt;
   if (judge_unstarted(transaction, probe).kind == Verdict::Kind::cancel) return false;
@@ -120,7 +122,8 @@ bool repeat(Transaction& transaction, const Attempt& attempt) {
   next.by_hand = run.by_hand;
   next.retried = run.retried + (is_recovery ? 0 : 1);
   next.recovered = run.recovered + (is_recovery ? 1 : 0);
-  if (!is_recovery) next.not_before = std::min(run.finished, transaction.now) + task.backoff.before_retry(next.retried);
+  if (!is_recovery)
+    next.not_before = std::min(run.finished, transaction.now) + task.backoff.before_retry(next.retried);
   transaction.queue(std::move(next));
   return true;
 }
@@ -131,13 +134,15 @@ void rearm(Transaction& transaction, const RunRow& run) {
   if (row == nullptr || row->progress.next) return;
   const auto timing = valid_timing(transaction, *row);
   if (!timing || !timing->is_fixed_delay()) return;
-  set_next(transaction, *row, *timing, timing->timeline(*row).after_run(std::max(run.finished, run.scheduled)));
+  set_next(transaction, *row, *timing,
+           timing->timeline(*row).after_run(std::max(run.finished, run.scheduled)));
   transaction.save_progress(*row);
   transaction.announce(ChangeKind::trigger, row->id);
 }
 
 void delete_rows(Transaction& transaction, const Table& table, std::vector<Id> seqs) {
-  transaction.db().for_ids("DELETE FROM " + std::string(table.name) + " WHERE seq", distinct(std::move(seqs)));
+  transaction.db().for_ids("DELETE FROM " + std::string(table.name) + " WHERE seq",
+                           distinct(std::move(seqs)));
 }
 
 void move_to_history(Transaction& transaction, const Table& table, std::span<Attempt* const> attempts) {
@@ -223,7 +228,8 @@ void release(Transaction& transaction, std::vector<RunRow> runs) {
 }
 
 RunRow next_attempt(Transaction& transaction, const RunRow& run) {
-  RunRow next = transaction.new_record(run.task_id, transaction.trigger(run.trigger_id), run.scheduled, run.rule);
+  RunRow next =
+      transaction.new_record(run.task_id, transaction.trigger(run.trigger_id), run.scheduled, run.rule);
   next.first_seq = run.run_id();
   next.attempt = run.attempt + 1;
   next.fire_count = run.fire_count;

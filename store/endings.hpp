@@ -6,7 +6,8 @@
 
 namespace detent::store {
 
-/// How often `recover` runs an interrupted run again, so that a job which kills its node cannot do so for ever.
+/// How often `recover` runs an interrupted run again, so that a job which kills its node cannot do so for
+/// ever.
 inline constexpr int most_recoveries = 3;
 
 /// Moves attempts, which have their outcomes, from `table` into history.

@@ -21,7 +21,8 @@ Number checked(Number result, const std::string& what) {
 
 class FileDescriptor {
  public:
-  explicit FileDescriptor(int number = -1) : number_(number) {}
+  FileDescriptor() = default;
+  explicit FileDescriptor(int number) : number_(number) {}
   FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   FileDescriptor& operator=(FileDescriptor other) noexcept {
     std::swap(number_, other.number_);
@@ -35,7 +36,7 @@ class FileDescriptor {
   explicit operator bool() const { return number_ >= 0; }
 
  private:
-  int number_;
+  int number_ = -1;
 };
 
 struct Pipe {
@@ -59,7 +60,8 @@ using Mapped = std::unique_ptr<T, Unmap<T>>;
 /// The start of a file as a `T`, or a zeroed `T` if there is no file.
 template <class T>
 Mapped<T> map_file(const FileDescriptor& file, int protection = PROT_READ | PROT_WRITE) {
-  void* address = mmap(nullptr, sizeof(T), protection, file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file.get(), 0);
+  void* address =
+      mmap(nullptr, sizeof(T), protection, file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file.get(), 0);
   checked(address == MAP_FAILED ? -1 : 0, "mmap");  // NOLINT(performance-no-int-to-ptr)
   return Mapped<T>(static_cast<T*>(address));
 }

@@ -29,7 +29,8 @@ void resume_task(Transaction& transaction, const TaskPtr& task, bool uninstalled
       "SELECT d.id FROM detent_triggers d JOIN detent_progress p ON p.id = d.id "
       "WHERE task_id = ?1 AND presence = 'present' "
       "AND (state IN ('paused', ?2) OR (state = 'active' AND next_at < ?3)) ORDER BY d.id",
-      {task->id, uninstalled_too ? "uninstalled" : "paused", task->paused_at ? std::optional(transaction.now) : std::nullopt});
+      {task->id, uninstalled_too ? "uninstalled" : "paused",
+       task->paused_at ? std::optional(transaction.now) : std::nullopt});
   if (task->paused_at) set_task_pause(transaction, task->id, std::nullopt);
   if (task->paused_at || !triggers.empty()) transaction.announce(ChangeKind::all_of_task, task->id);
   for_each_trigger(transaction, triggers, [&](TriggerRow& row) {
@@ -59,7 +60,8 @@ void pause_triggers_instead(Transaction& transaction, const TaskPtr& task) {
 
 void pause_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.progress.state != TriggerState::active || row.presence != Presence::present) return;
-  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now), rule::paused);
+  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now),
+               rule::paused);
   if (row.progress.state == TriggerState::active) row.progress.state = TriggerState::paused;
   row.details->change = transaction.change("paused");
   transaction.recall.halted_triggers.push_back(row.id);
@@ -67,18 +69,20 @@ void pause_trigger(Transaction& transaction, TriggerRow& row) {
 }
 
 void resume_trigger(Transaction& transaction, TriggerRow& row) {
-  if (const TaskPtr task = transaction.task(row.task_id); task->paused_at) pause_triggers_instead(transaction, task);
+  if (const TaskPtr task = transaction.task(row.task_id); task->paused_at)
+    pause_triggers_instead(transaction, task);
   if (row.progress.state == TriggerState::active || row.progress.state == TriggerState::complete) return;
   revive(transaction, row);
-  for (const Id seq : transaction.db().integers(
-           "SELECT seq FROM detent_queued WHERE trigger_id = ?1", {row.id})) {
+  for (const Id seq :
+       transaction.db().integers("SELECT seq FROM detent_queued WHERE trigger_id = ?1", {row.id})) {
     transaction.announce(ChangeKind::queued, seq);
   }
 }
 
 void remove_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.presence != Presence::present) return;
-  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now), rule::removed);
+  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now),
+               rule::removed);
   row.presence = Presence::removed;
   row.details->change = transaction.change("removed");
   transaction.recall.halted_triggers.push_back(row.id);
@@ -98,11 +102,13 @@ Verdict judge_unstarted(Transaction& transaction, const RunRow& run) {
   const TriggerState state = row ? row->progress.state : TriggerState::active;
   if (task.presence != Presence::present) return {cancel, "its task was removed before it started"};
   if (!run.by_hand) {
-    if (row && row->presence != Presence::present) return {cancel, "its trigger was removed before it started"};
+    if (row && row->presence != Presence::present)
+      return {cancel, "its trigger was removed before it started"};
     if (state == TriggerState::uninstalled) return {cancel, "its trigger was uninstalled before it started"};
     // A pause ends a due time, and only holds a retry or the like, which is work already owed.
     if (state == TriggerState::paused || task.paused_at) {
-      return {run.is_plain_fire() && state != TriggerState::complete ? cancel : hold, "it was paused before it started"};
+      return {run.is_plain_fire() && state != TriggerState::complete ? cancel : hold,
+              "it was paused before it started"};
     }
   }
   return {task.problem.empty() ? go : hold};
@@ -112,8 +118,10 @@ void cancel_halted(Transaction& transaction) {
   const Recall& recall = transaction.recall;
   std::vector<RunRow> queued;
   const auto collect = [&](Values row) { queued.push_back(RunRow::read_queued(row)); };
-  transaction.db().for_ids(select_from(queued_table, "WHERE task_id"), distinct(recall.halted_tasks), collect);
-  transaction.db().for_ids(select_from(queued_table, "WHERE trigger_id"), distinct(recall.halted_triggers), collect);
+  transaction.db().for_ids(select_from(queued_table, "WHERE task_id"), distinct(recall.halted_tasks),
+                           collect);
+  transaction.db().for_ids(select_from(queued_table, "WHERE trigger_id"), distinct(recall.halted_triggers),
+                           collect);
   std::ranges::sort(queued, {}, &RunRow::seq);
   const auto repeats = std::ranges::unique(queued, {}, &RunRow::seq);
   queued.erase(repeats.begin(), repeats.end());
@@ -121,7 +129,8 @@ void cancel_halted(Transaction& transaction) {
   std::vector<Attempt> cancelled;
   for (RunRow& run : queued) {
     const Verdict verdict = judge_unstarted(transaction, run);
-    if (verdict.kind == Verdict::Kind::cancel) cancelled.push_back(as_cancelled(transaction, std::move(run), verdict.reason));
+    if (verdict.kind == Verdict::Kind::cancel)
+      cancelled.push_back(as_cancelled(transaction, std::move(run), verdict.reason));
   }
   end_elsewhere(transaction, queued_table, std::move(cancelled));
 }
@@ -143,13 +152,15 @@ void pause(Transaction& transaction, const Target& target) {
 void resume(Transaction& transaction, const Target& target) {
   const Scope scope = resolve(transaction, target);
   if (scope.trigger == 0) {
-    for (const TaskPtr& task : tasks_in(transaction, scope)) resume_task(transaction, task, scope.task != nullptr);
+    for (const TaskPtr& task : tasks_in(transaction, scope))
+      resume_task(transaction, task, scope.task != nullptr);
     return;
   }
   TriggerRow& row = *transaction.trigger(scope.trigger, Transaction::Details::with);
   // A declared trigger cannot be added again, so this is the way back from an operator's removal.
   if (row.presence != Presence::present) {
-    if (row.details->origin == Origin::dropped) throw Conflict("trigger '" + row.name + "' is no longer declared");
+    if (row.details->origin == Origin::dropped)
+      throw Conflict("trigger '" + row.name + "' is no longer declared");
     row.presence = Presence::present;
     row.progress.state = TriggerState::paused;
   }
@@ -161,7 +172,8 @@ Removed remove(Transaction& transaction, const Target& target) {
   Removed removed;
   std::vector<Id> finished;
   const auto remove_one = [&](TriggerRow& row) {
-    if (row.progress.state == TriggerState::complete && row.progress.fire_count > 0) finished.push_back(row.id);
+    if (row.progress.state == TriggerState::complete && row.progress.fire_count > 0)
+      finished.push_back(row.id);
     if (row.presence == Presence::present) ++removed.triggers;
     remove_trigger(transaction, row);
   };
@@ -178,17 +190,21 @@ Removed remove(Transaction& transaction, const Target& target) {
   std::vector<Id> pending;
   const auto& halted_tasks = distinct(transaction.recall.halted_tasks);
   transaction.db().query("SELECT seq, task_id, trigger_id, attempt FROM detent_live", {}, [&](Values row) {
-    if (scope.trigger != 0 ? row[2].integer() != scope.trigger : !std::ranges::binary_search(halted_tasks, row[1].integer())) return;
+    if (scope.trigger != 0 ? row[2].integer() != scope.trigger
+                           : !std::ranges::binary_search(halted_tasks, row[1].integer()))
+      return;
     removed.claimed.push_back(row[0].integer());
     if (row[3].integer() == 1) pending.push_back(row[2].integer());
   });
   const std::size_t ended_before = transaction.ended.size();
   cancel_halted(transaction);
   for (std::size_t index = ended_before; index < transaction.ended.size(); ++index) {
-    if (transaction.ended[index].run.is_plain_fire()) pending.push_back(transaction.ended[index].run.trigger_id);
+    if (transaction.ended[index].run.is_plain_fire())
+      pending.push_back(transaction.ended[index].run.trigger_id);
   }
   pending = distinct(std::move(pending));
-  removed.fired = std::ranges::count_if(finished, [&](Id id) { return !std::ranges::binary_search(pending, id); });
+  removed.fired =
+      std::ranges::count_if(finished, [&](Id id) { return !std::ranges::binary_search(pending, id); });
   return removed;
 }
 

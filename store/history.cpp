@@ -33,11 +33,13 @@ class Search {
       require("task_id = ", scope_.task->id);
     } else if (!scope_.service.empty()) {
       params_.emplace_back(scope_.service);
-      where_ += fmt::format("task_id IN (SELECT id FROM detent_tasks WHERE service = ?{}) AND ", params_.size());
+      where_ +=
+          fmt::format("task_id IN (SELECT id FROM detent_tasks WHERE service = ?{}) AND ", params_.size());
     }
     if (query.id) {
       params_.emplace_back(*query.id);
-      where_ += fmt::format("((seq = ?{0} AND first_seq = 0) OR (first_seq = ?{0} AND first_seq <> 0)) AND ", params_.size());
+      where_ += fmt::format("((seq = ?{0} AND first_seq = 0) OR (first_seq = ?{0} AND first_seq <> 0)) AND ",
+                            params_.size());
     }
   }
 
@@ -46,11 +48,15 @@ class Search {
     if (wants(RunStatus::queued) || wants(RunStatus::running)) {
       const bool wants_both = wants(RunStatus::queued) && wants(RunStatus::running);
       scan(select_from(live_table, ""),
-           wants_both ? "" : (wants(RunStatus::queued) ? "started_at IS NULL AND " : "started_at IS NOT NULL AND "),
+           wants_both
+               ? ""
+               : (wants(RunStatus::queued) ? "started_at IS NULL AND " : "started_at IS NOT NULL AND "),
            RunRow::read_live);
     }
     search_past();
-    std::ranges::sort(found_, [&](const RunRow& a, const RunRow& b) { return query_.after ? a.seq < b.seq : a.seq > b.seq; });
+    std::ranges::sort(found_, [&](const RunRow& a, const RunRow& b) {
+      return query_.after ? a.seq < b.seq : a.seq > b.seq;
+    });
     if (std::ssize(found_) > query_.limit) found_.resize(static_cast<std::size_t>(query_.limit));
     return std::move(found_);
   }
@@ -78,7 +84,8 @@ class Search {
     std::string statuses;
     if (!query_.statuses.empty()) {
       std::vector<std::string_view> names;
-      for (int status = static_cast<int>(RunStatus::succeeded); status <= static_cast<int>(RunStatus::skipped); ++status) {
+      for (int status = static_cast<int>(RunStatus::succeeded);
+           status <= static_cast<int>(RunStatus::skipped); ++status) {
         if (wants(static_cast<RunStatus>(status))) names.push_back(to_string(static_cast<RunStatus>(status)));
       }
       if (names.empty()) return;
@@ -138,12 +145,14 @@ std::vector<RunRow> attempts_of(Transaction& transaction, RunId run) {
 
 Chain::Chain(Transaction& transaction, Id trigger)
     : transaction_(transaction),
-      heads_(distinct(transaction.db().integers("SELECT last_record FROM detent_progress WHERE id = ?1 UNION ALL "
-                                                "SELECT previous FROM detent_live WHERE trigger_id = ?1 UNION ALL "
-                                                "SELECT previous FROM detent_queued WHERE trigger_id = ?1",
-                                                {trigger}))) {
+      heads_(distinct(
+          transaction.db().integers("SELECT last_record FROM detent_progress WHERE id = ?1 UNION ALL "
+                                    "SELECT previous FROM detent_live WHERE trigger_id = ?1 UNION ALL "
+                                    "SELECT previous FROM detent_queued WHERE trigger_id = ?1",
+                                    {trigger}))) {
   std::vector<Id> past;
-  transaction.db().for_ids("SELECT seq FROM detent_past WHERE seq", heads_, [&](Values row) { past.push_back(row[0].integer()); });
+  transaction.db().for_ids("SELECT seq FROM detent_past WHERE seq", heads_,
+                           [&](Values row) { past.push_back(row[0].integer()); });
   heads_ = distinct(std::move(past));
 }
 

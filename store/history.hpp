@@ -16,7 +16,8 @@ class Chain {
 
  private:
   Transaction& transaction_;
-  std::vector<Id> heads_;  ///< Rising. A record that is not past yet cuts the chain, and starts another piece.
+  std::vector<Id>
+      heads_;  ///< Rising. A record that is not past yet cuts the chain, and starts another piece.
 };
 
 /// Calls `visit` with each of a trigger's records: those under way, then the past from the newest, until it

@@ -7,7 +7,9 @@
 namespace detent::store {
 
 JobStore::JobStore(const std::string& location, const Opening& opening, std::function<Instant()> now)
-    : database_(open_database(location, opening)), now_(std::move(now)), writer_{database_.get(), database_->connect()} {}
+    : database_(open_database(location, opening)),
+      now_(std::move(now)),
+      writer_{database_.get(), database_->connect()} {}
 
 void JobStore::write(std::string_view actor, const Operation& operation) {
   const std::scoped_lock lock(writer_mutex_);

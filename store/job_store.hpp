@@ -8,8 +8,8 @@
 namespace detent::store {
 
 /// Runs the store's operations, each in one transaction, on whichever database. The operations are the
-/// functions in this folder that take a Transaction. Thread-safe: writes take turns on one connection, and each
-/// read has a connection to itself.
+/// functions in this folder that take a Transaction. Thread-safe: writes take turns on one connection, and
+/// each read has a connection to itself.
 class JobStore {
  public:
   using Operation = std::function<void(Transaction&)>;

@@ -47,8 +47,11 @@ Journal::Journal(const Database& database) {
   try {
     if (database.reach() != Database::Reach::connection) {
       path_ = journal_path(database, token_);
-      file_ = FileDescriptor(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
-      struct flock whole {.l_type = F_WRLCK};
+      file_ =
+          FileDescriptor(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
+      struct flock whole {
+        .l_type = F_WRLCK
+      };
       checked(fcntl(file_.get(), F_OFD_SETLK, &whole), path_);
       // Blocks are taken now, since a store to a hole on a full disk would be a SIGBUS.
       errno = posix_fallocate(file_.get(), 0, sizeof(Contents));
@@ -95,18 +98,23 @@ Journal::Holder Journal::holder(const Database& database, std::string_view token
   const FileDescriptor file = open_journal(database, token);
   // Anything but a missing file, such as too many open ones, is no reason to think a node dead.
   if (!file) return errno == ENOENT ? Holder::unknown : Holder::alive;
-  struct flock whole {.l_type = F_RDLCK};
-  return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type == F_UNLCK ? Holder::gone : Holder::alive;
+  struct flock whole {
+    .l_type = F_RDLCK
+  };
+  return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type == F_UNLCK ? Holder::gone
+                                                                                : Holder::alive;
 }
 
-Journal::Evidence Journal::read(const Database& database, std::string_view token, Id node, std::int64_t batch) {
+Journal::Evidence Journal::read(const Database& database, std::string_view token, Id node,
+                                std::int64_t batch) {
   if (holder(database, token) != Holder::gone) return std::nullopt;
   const FileDescriptor file = open_journal(database, token);
   struct stat status {};
   if (fstat(file.get(), &status) != 0 || status.st_size != sizeof(Contents)) return std::nullopt;
   const auto contents = map_file<Contents>(file, PROT_READ);
   // The node may have died between a commit and noting it.
-  const bool is_current = contents->node == node && (batch == contents->batch || batch == contents->batch + 1);
+  const bool is_current =
+      contents->node == node && (batch == contents->batch || batch == contents->batch + 1);
   if (contents->boot == 0 || contents->boot != boot_id() || !is_current) return std::nullopt;
   Evidence evidence(std::in_place);
   for (const Entry& entry : contents->entries) {

@@ -9,9 +9,9 @@
 
 namespace detent::store {
 
-/// Which of a node's claims have started and ended: a memory-mapped file, so that noting it costs a few stores
-/// and survives kill -9. It is never synced, so it counts for nothing after a reboot. The node holds a lock on
-/// it for as long as it lives.
+/// Which of a node's claims have started and ended: a memory-mapped file, so that noting it costs a few
+/// stores and survives kill -9. It is never synced, so it counts for nothing after a reboot. The node holds a
+/// lock on it for as long as it lives.
 class Journal {
  public:
   static constexpr std::size_t capacity = 32'000;
@@ -47,8 +47,8 @@ class Journal {
   /// `unknown` if this machine has no such file.
   static Holder holder(const Database& database, std::string_view token);
 
-  /// What a node that is gone had started, by seq. Nothing, if its journal does not bear on the store as it is:
-  /// after a reboot, or when the database has been put back from a backup.
+  /// What a node that is gone had started, by seq. Nothing, if its journal does not bear on the store as it
+  /// is: after a reboot, or when the database has been put back from a backup.
   using Evidence = std::optional<std::unordered_map<Id, Entry>>;
   static Evidence read(const Database& database, std::string_view token, Id node, std::int64_t batch);
   static void discard(const Database& database, std::string_view token);

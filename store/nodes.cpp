@@ -19,7 +19,8 @@ std::vector<NodeRow> select_nodes(Transaction& transaction, std::string_view whe
   std::vector<NodeRow> nodes;
   transaction.db_unflushed().query(
       fmt::format("SELECT id, name, host, pid, state, started_at, seen_at, journal, batch FROM detent_nodes "
-                  "WHERE {} ORDER BY id", where),
+                  "WHERE {} ORDER BY id",
+                  where),
       {}, [&](Values row) {
         NodeRow& node = nodes.emplace_back();
         NodeInfo& info = node.info;
@@ -32,7 +33,8 @@ std::vector<NodeRow> select_nodes(Transaction& transaction, std::string_view whe
 const Database& database_of(Transaction& transaction) { return *transaction.session().database; }
 
 void settle_claims(Transaction& transaction, const NodeRow& node) {
-  const Journal::Evidence evidence = Journal::read(database_of(transaction), node.journal, node.id, node.batch);
+  const Journal::Evidence evidence =
+      Journal::read(database_of(transaction), node.journal, node.id, node.batch);
   std::vector<RunRow> claims;
   std::vector<Id> triggers;
   transaction.db().query(select_from(live_table, "WHERE node = ?1 ORDER BY seq"), {node.id}, [&](Values row) {
@@ -53,9 +55,10 @@ void settle_claims(Transaction& transaction, const NodeRow& node) {
     run.status = has_outcome ? entry->status : RunStatus::interrupted;
     run.finished = has_outcome ? entry->finished : transaction.now;
     if (run.status != RunStatus::succeeded) {
-      run.message = has_outcome   ? fmt::format("node {} died before it had stored the details", node.info.name)
+      run.message = has_outcome ? fmt::format("node {} died before it had stored the details", node.info.name)
                     : run.started ? fmt::format("node {} died during the run", node.info.name)
-                                  : fmt::format("node {} was lost with this claim; it may have started", node.info.name);
+                                  : fmt::format("node {} was lost with this claim; it may have started",
+                                                node.info.name);
     }
     ended.push_back(transaction.attempt(std::move(run)));
     ended.back().uninstall = has_outcome && entry->uninstall;
@@ -77,7 +80,8 @@ std::vector<NodeRow> the_living(Transaction& transaction) {
 Instant lease_time(Transaction& transaction) {
   const Database& database = database_of(transaction);
   if (database.reach() != Database::Reach::network) return transaction.now;
-  return Instant(Duration(transaction.db().integer(fmt::format("SELECT {}", database.server_time())).value_or(0)));
+  return Instant(
+      Duration(transaction.db().integer(fmt::format("SELECT {}", database.server_time())).value_or(0)));
 }
 
 std::vector<NodeRow> members(Transaction& transaction) { return select_nodes(transaction, is_member); }
@@ -89,12 +93,14 @@ std::vector<NodeRow> the_dead(Transaction& transaction, std::vector<NodeRow> nod
   const Instant expired = has_leases && by_lease ? lease_time(transaction) - lease : Instant::min();
   std::erase_if(nodes, [&](const NodeRow& node) {
     const Journal::Holder holder = Journal::holder(database, node.journal);
-    return has_leases ? holder != Journal::Holder::gone && node.info.last_seen >= expired : holder == Journal::Holder::alive;
+    return has_leases ? holder != Journal::Holder::gone && node.info.last_seen >= expired
+                      : holder == Journal::Holder::alive;
   });
   return nodes;
 }
 
-Id join(Transaction& transaction, const std::string& name, const std::string& journal, const Abilities& abilities) {
+Id join(Transaction& transaction, const std::string& name, const std::string& journal,
+        const Abilities& abilities) {
   const Id id = transaction.db().integer("SELECT max(id) FROM detent_nodes").value_or(0) + 1;
   transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, 'alive', ?6, ?7, 0, ?8)",
                          {id, name, host_name(), getpid(), journal, transaction.now, lease_time(transaction),
@@ -107,22 +113,27 @@ void set_abilities(Transaction& transaction, Id node, const Abilities& abilities
 }
 
 void start_up(Transaction& transaction, const Abilities& abilities) {
-  const auto invalid = transaction.db().integers("SELECT id FROM detent_triggers WHERE problem IS NOT NULL ORDER BY id");
+  const auto invalid =
+      transaction.db().integers("SELECT id FROM detent_triggers WHERE problem IS NOT NULL ORDER BY id");
   for_each_trigger(transaction, invalid, [&](TriggerRow& row) { recheck(transaction, row); });
 
   const Placement placement = Placement::read(transaction);
   const auto ids = transaction.db().integers(
-      "SELECT id FROM detent_triggers WHERE follows = ?1 AND presence = 'present' ORDER BY id", {follows_startup});
+      "SELECT id FROM detent_triggers WHERE follows = ?1 AND presence = 'present' ORDER BY id",
+      {follows_startup});
   for_each_trigger(transaction, ids, [&](TriggerRow& row) {
     if (!abilities.objection(*transaction.task(row.task_id), placement).empty()) return;
-    if (const auto timing = check_trigger(transaction, row)) plan_afresh(transaction, row, *timing, transaction.now);
+    if (const auto timing = check_trigger(transaction, row))
+      plan_afresh(transaction, row, *timing, transaction.now);
     transaction.save(row);
   });
 }
 
 void leave(Transaction& transaction, Id node) {
   transaction.db().query(
-      fmt::format("UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, abilities = NULL WHERE id = ?1 AND {}", is_member),
+      fmt::format(
+          "UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, abilities = NULL WHERE id = ?1 AND {}",
+          is_member),
       {node, transaction.now});
 }
 
@@ -131,10 +142,9 @@ bool reap(Transaction& transaction, Id node, bool by_lease) {
   std::erase_if(nodes, [&](const NodeRow& member) { return member.id != node; });
   nodes = the_dead(transaction, std::move(nodes), by_lease);
   // Leases are renewed outside the write lock, so one may have been since it was read.
-  if (nodes.empty() ||
-      !transaction.db().integer(
-          "UPDATE detent_nodes SET state = 'dead', abilities = NULL WHERE id = ?1 AND seen_at = ?2 RETURNING id",
-          {node, nodes.front().info.last_seen})) {
+  if (nodes.empty() || !transaction.db().integer("UPDATE detent_nodes SET state = 'dead', abilities = NULL "
+                                                 "WHERE id = ?1 AND seen_at = ?2 RETURNING id",
+                                                 {node, nodes.front().info.last_seen})) {
     return false;
   }
   settle_claims(transaction, nodes.front());
@@ -162,13 +172,17 @@ void drain(Transaction& transaction, std::string_view name, bool draining) {
 std::vector<NodeInfo> list_nodes(Transaction& transaction) {
   const std::vector<NodeRow> living = the_living(transaction);
   std::vector<NodeInfo> nodes;
-  for (NodeRow& node : select_nodes(transaction, fmt::format("{} OR id IN (SELECT max(id) FROM detent_nodes GROUP BY name)", is_member))) {
+  for (NodeRow& node :
+       select_nodes(transaction,
+                    fmt::format("{} OR id IN (SELECT max(id) FROM detent_nodes GROUP BY name)", is_member))) {
     const bool is_living = std::ranges::find(living, node.id, &NodeRow::id) != living.end();
     if (!is_living && node.info.state != NodeInfo::State::stopped) node.info.state = NodeInfo::State::dead;
     if (is_living) {
-      node.info.running = transaction.db()
-                              .integer("SELECT count(*) FROM detent_live WHERE node = ?1 AND started_at IS NOT NULL", {node.id})
-                              .value_or(0);
+      node.info.running =
+          transaction.db()
+              .integer("SELECT count(*) FROM detent_live WHERE node = ?1 AND started_at IS NOT NULL",
+                       {node.id})
+              .value_or(0);
     }
     nodes.push_back(std::move(node.info));
   }

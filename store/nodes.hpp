@@ -24,7 +24,8 @@ std::vector<NodeRow> members(Transaction& transaction);
 /// Those of `nodes` that are dead. A lease counts only `by_lease`.
 std::vector<NodeRow> the_dead(Transaction& transaction, std::vector<NodeRow> nodes, bool by_lease);
 
-Id join(Transaction& transaction, const std::string& name, const std::string& journal, const Abilities& abilities);
+Id join(Transaction& transaction, const std::string& name, const std::string& journal,
+        const Abilities& abilities);
 void set_abilities(Transaction& transaction, Id node, const Abilities& abilities);
 /// Starts over the schedules that count from a start, for the tasks that the node can run, and gives invalid
 /// triggers another try, since this node may know a zone that another did not.
@@ -36,7 +37,8 @@ void leave(Transaction& transaction, Id node);
 /// interrupted. Returns false if the node turns out to be alive, or has been reaped already.
 bool reap(Transaction& transaction, Id node, bool by_lease);
 
-/// Renews a lease, outside any transaction. Returns the server's time, or nothing if the node has been reaped.
+/// Renews a lease, outside any transaction. Returns the server's time, or nothing if the node has been
+/// reaped.
 std::optional<Instant> renew_lease(Connection& connection, const Database& database, Id node);
 
 void drain(Transaction& transaction, std::string_view name, bool draining);

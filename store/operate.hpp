@@ -27,7 +27,7 @@ void resume(Transaction& transaction, const Target& target);
 
 struct Removed {
   std::int64_t triggers = 0;
-  std::int64_t fired = 0;    ///< Triggers whose last run is over.
+  std::int64_t fired = 0;   ///< Triggers whose last run is over.
   std::vector<Id> claimed;  ///< Runs that some node holds, and may have started.
 };
 Removed remove(Transaction& transaction, const Target& target);

@@ -33,8 +33,10 @@ std::optional<Calendar> cached_calendar(Transaction& transaction, const std::str
 
 bool has_run_under_way(Transaction& transaction, const TriggerRow& row) {
   return transaction.db()
-      .integer("SELECT seq FROM detent_live WHERE trigger_id = ?1 UNION ALL "
-               "SELECT seq FROM detent_queued WHERE trigger_id = ?1", {row.id})
+      .integer(
+          "SELECT seq FROM detent_live WHERE trigger_id = ?1 UNION ALL "
+          "SELECT seq FROM detent_queued WHERE trigger_id = ?1",
+          {row.id})
       .has_value();
 }
 
@@ -43,7 +45,8 @@ std::optional<Id> what_it_follows(Transaction& transaction, const TriggerRow& ro
   if (schedule.kind() != Schedule::Kind::after) return std::nullopt;
   const After& after = schedule.after();
   if (after.task == "*") return follows_any_task;
-  return transaction.reserve_task(after.service.empty() ? row.details->service : after.service, after.task)->id;
+  return transaction.reserve_task(after.service.empty() ? row.details->service : after.service, after.task)
+      ->id;
 }
 
 }  // namespace
@@ -91,7 +94,8 @@ void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing
   const Timeline timeline = timing.timeline(row);
   auto first = timeline.first();
   // The old schedule may have fired this very time, or been claimed a moment ahead.
-  if (first && first <= row.progress.prev && !timing.is_fixed_delay()) first = timeline.next_after(*row.progress.prev);
+  if (first && first <= row.progress.prev && !timing.is_fixed_delay())
+    first = timeline.next_after(*row.progress.prev);
   if (first && *first < anchor - just_past) {
     record_skip(transaction, row, *first, 1, rule::past, "its time had passed when it was added");
     first.reset();
@@ -103,7 +107,9 @@ void reshape(Transaction& transaction, TriggerRow& row, const Timing& timing) {
   const Progress& progress = row.progress;
   const Timeline timeline = timing.timeline(row);
   if (timing.is_fixed_delay()) {
-    if (progress.next) set_next(transaction, row, timing, timeline.after_run(*progress.next - timing.schedule.pause_between_runs()));
+    if (progress.next)
+      set_next(transaction, row, timing,
+               timeline.after_run(*progress.next - timing.schedule.pause_between_runs()));
     return;
   }
   Instant after = std::min(transaction.now, progress.next.value_or(transaction.now)) - 1ms;
@@ -121,7 +127,8 @@ void go_on_from_now(Transaction& transaction, TriggerRow& row) {
   const auto stale = row.progress.next;
   if (stale >= now) return set_next(transaction, row, timing, stale);
   if (timing.is_fixed_delay()) {
-    if (stale || !has_run_under_way(transaction, row)) set_next(transaction, row, timing, timeline.after_run(now));
+    if (stale || !has_run_under_way(transaction, row))
+      set_next(transaction, row, timing, timeline.after_run(now));
     return;
   }
   const auto next = stale ? timeline.next_after(now - 1ms) : std::nullopt;

@@ -31,7 +31,8 @@ bool is_in_force(const TriggerRow& row, const TaskRow& task);
 /// Whether the time already ran, while the clock was ahead.
 bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time);
 
-/// Sets the next time, passing over spent ones. With none, the trigger is complete unless it waits for an event.
+/// Sets the next time, passing over spent ones. With none, the trigger is complete unless it waits for an
+/// event.
 void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, std::optional<Instant> next);
 
 /// Starts the schedule over, at `anchor`.

@@ -44,15 +44,18 @@ Sweep prune(Transaction& transaction, Sweep sweep, const Retention& retention, s
   std::optional<Id> last;
   switch (sweep.stage) {
     case Sweep::Stage::history: {
-      last = db.integer("SELECT seq FROM detent_past WHERE seq > ?1 ORDER BY seq LIMIT 1 OFFSET ?2", {sweep.after, rows - 1});
+      last = db.integer("SELECT seq FROM detent_past WHERE seq > ?1 ORDER BY seq LIMIT 1 OFFSET ?2",
+                        {sweep.after, rows - 1});
       const bool is_crowded = last && *last < transaction.last_record() - roomy_records;
-      const std::int64_t kept = std::min(retention.runs_per_trigger, is_crowded ? crowded_runs_per_trigger : INT64_MAX);
+      const std::int64_t kept =
+          std::min(retention.runs_per_trigger, is_crowded ? crowded_runs_per_trigger : INT64_MAX);
       db.query(prune_history, {sweep.after, last.value_or(INT64_MAX), cutoff, kept});
       if (last) sweep.records_seen += rows;
       break;
     }
     case Sweep::Stage::triggers:
-      last = db.integer("SELECT id FROM detent_progress WHERE id > ?1 ORDER BY id LIMIT 1 OFFSET ?2", {sweep.after, rows - 1});
+      last = db.integer("SELECT id FROM detent_progress WHERE id > ?1 ORDER BY id LIMIT 1 OFFSET ?2",
+                        {sweep.after, rows - 1});
       expire_triggers(db, sweep.after, last.value_or(INT64_MAX), cutoff);
       break;
     case Sweep::Stage::logs:

@@ -28,7 +28,10 @@ std::string containing(std::string_view part) {
 class TriggerSearch {
  public:
   TriggerSearch(Transaction& transaction, const TriggerQuery& query, const Coverage& coverage)
-      : transaction_(transaction), query_(query), coverage_(coverage), scope_(resolve(transaction, query.target)),
+      : transaction_(transaction),
+        query_(query),
+        coverage_(coverage),
+        scope_(resolve(transaction, query.target)),
         pattern_(containing(query.search)) {
     where_ = fmt::format("d.presence <> 'deleted' AND d.id > {}", param(query.after));
     if (scope_.trigger != 0) {
@@ -40,13 +43,15 @@ class TriggerSearch {
     }
     if (!query.states.empty()) {
       std::vector<std::string_view> names;
-      for (const TriggerState state : std::set(query.states.begin(), query.states.end())) names.push_back(to_string(state));
+      for (const TriggerState state : std::set(query.states.begin(), query.states.end()))
+        names.push_back(to_string(state));
       where_ += fmt::format(" AND {} IN ('{}')", shown::state, fmt::join(names, "', '"));
     }
     if (!query.search.empty()) {
-      where_ += fmt::format(R"( AND (lower(d.name) LIKE {0} ESCAPE '\' OR )"
-                            R"(d.task_id IN (SELECT id FROM detent_tasks WHERE lower(name) LIKE {0} ESCAPE '\')))",
-                            param(pattern_));
+      where_ +=
+          fmt::format(R"( AND (lower(d.name) LIKE {0} ESCAPE '\' OR )"
+                      R"(d.task_id IN (SELECT id FROM detent_tasks WHERE lower(name) LIKE {0} ESCAPE '\')))",
+                      param(pattern_));
     }
   }
 
@@ -67,8 +72,9 @@ class TriggerSearch {
     if (extra) params.emplace_back(*extra);
     params.emplace_back(query_.limit);
     std::vector<Id> ids;
-    transaction_.db().run(fmt::format("SELECT d.id FROM {} WHERE {} {} LIMIT ?{}", shown::from, where_, rest, params.size()),
-                          params, [&](Values row) { ids.push_back(row[0].integer()); });
+    transaction_.db().run(
+        fmt::format("SELECT d.id FROM {} WHERE {} {} LIMIT ?{}", shown::from, where_, rest, params.size()),
+        params, [&](Values row) { ids.push_back(row[0].integer()); });
     return ids;
   }
 
@@ -77,12 +83,14 @@ class TriggerSearch {
     where_ += " AND d.presence = 'present'";
     std::vector<Id> ids = select("AND d.problem IS NOT NULL ORDER BY d.id");
     const auto add = [&](const std::vector<Id>& more) { ids.insert(ids.end(), more.begin(), more.end()); };
-    add(select(fmt::format("AND d.id IN (SELECT trigger_id FROM detent_past WHERE status <> 'succeeded' AND status IN {0}) "
-                           "AND {1} IN {0} ORDER BY d.id",
-                           "('failed', 'timed_out', 'interrupted')", shown::last_status)));
+    add(select(fmt::format(
+        "AND d.id IN (SELECT trigger_id FROM detent_past WHERE status <> 'succeeded' AND status IN {0}) "
+        "AND {1} IN {0} ORDER BY d.id",
+        "('failed', 'timed_out', 'interrupted')", shown::last_status)));
     for (const Id task : transaction_.db().integers("SELECT id FROM detent_tasks ORDER BY id")) {
       if (coverage_.problem(*transaction_.task(task)).empty()) continue;
-      add(select(fmt::format("AND d.task_id = ?{} AND p.state = 'active' ORDER BY d.id", params_.size() + 1), task));
+      add(select(fmt::format("AND d.task_id = ?{} AND p.state = 'active' ORDER BY d.id", params_.size() + 1),
+                 task));
     }
     ids = distinct(std::move(ids));
     ids.resize(std::min(ids.size(), static_cast<std::size_t>(query_.limit)));
@@ -110,7 +118,8 @@ std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target)
   const Coverage coverage(transaction);
   std::vector<TaskInfo> tasks;
   for (const TaskPtr& row : tasks_in(transaction, resolve(transaction, target))) {
-    tasks.push_back({row->task, row->paused_at.has_value(), row->origin == Origin::declared, coverage.problem(*row), row->change});
+    tasks.push_back({row->task, row->paused_at.has_value(), row->origin == Origin::declared,
+                     coverage.problem(*row), row->change});
   }
   return tasks;
 }
@@ -120,7 +129,8 @@ std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQu
   const std::vector<Id> ids = TriggerSearch(transaction, query, coverage).run();
   std::unordered_map<Id, TriggerInfo> found;
   transaction.db().for_ids(
-      fmt::format("SELECT d.id, {}, {}, {} FROM {} WHERE d.id", shown::state, shown::next_time, shown::last_status, shown::from),
+      fmt::format("SELECT d.id, {}, {}, {} FROM {} WHERE d.id", shown::state, shown::next_time,
+                  shown::last_status, shown::from),
       distinct(ids), [&](Values row) {
         TriggerInfo& info = found[row[0].integer()];
         read_cells(row, std::tie(info.cursor, info.state, info.next_fire_time, info.last_status));
@@ -140,7 +150,8 @@ std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQu
     if (info.state == TriggerState::active || info.state == TriggerState::invalid) {
       info.problem = row.problem.empty() ? coverage.problem(task) : row.problem;
     }
-    const bool paused_with_task = task.paused_at && row.progress.state == TriggerState::active && info.state == TriggerState::paused;
+    const bool paused_with_task =
+        task.paused_at && row.progress.state == TriggerState::active && info.state == TriggerState::paused;
     info.change = paused_with_task ? task.change : row.details->change;
   });
   return triggers;
@@ -149,7 +160,8 @@ std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQu
 std::vector<NamedCalendar> list_calendars(Transaction& transaction, std::string_view service) {
   std::vector<NamedCalendar> calendars;
   transaction.db().query(
-      "SELECT service, name, rules FROM detent_calendars WHERE service = coalesce(?1, service) ORDER BY service, name",
+      "SELECT service, name, rules FROM detent_calendars WHERE service = coalesce(?1, service) ORDER BY "
+      "service, name",
       {service}, [&](Values row) {
         NamedCalendar& calendar = calendars.emplace_back();
         read_cells(row, std::tie(calendar.service, calendar.name, calendar.rules));

@@ -11,7 +11,8 @@ namespace {
 constexpr std::array<std::string_view, 3> presences{"present", "removed", "deleted"};
 constexpr std::array<std::string_view, 4> origins{"added", "declared", "unnamed", "dropped"};
 constexpr std::string_view record_columns =
-    "seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled_at, rule, params, ";
+    "seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled_at, rule, "
+    "params, ";
 
 /// The members of a task that are stored as text for operators to edit.
 struct TaskText {
@@ -36,7 +37,8 @@ struct TaskText {
     std::istringstream urls(url);
     for (std::string one; urls >> one;) task.http.urls.push_back(one);
     if (!method.empty()) task.http.method = trim(method);
-    for (char& letter : task.http.method) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    for (char& letter : task.http.method)
+      letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
     decode_params("headers", headers, task.http.headers);
     decode_params("params", params, task.params);
     decode_params("env", env, task.env);
@@ -65,21 +67,25 @@ auto task_cells(auto& row, auto& text) {
 
 const Table tasks_table{
     "detent_tasks",
-    "id, service, name, description, class, command, url, method, headers, body, params, concurrency, overlap, "
+    "id, service, name, description, class, command, url, method, headers, body, params, concurrency, "
+    "overlap, "
     "timeout, retries, backoff, recover, host, shell, dir, run_as, env, uninstall_status, presence, origin, "
     "fingerprint, declared_on, problem, paused_at, lost_a_trigger, change, changed_by, changed_at"};
 const Table triggers_table{
     "detent_triggers",
-    "id, task_id, name, schedule, zone, priority, start_at, end_at, misfire, calendar, jitter, params, anchor, "
+    "id, task_id, name, schedule, zone, priority, start_at, end_at, misfire, calendar, jitter, params, "
+    "anchor, "
     "spent_until, presence, problem, service, description, origin, fingerprint, follows, change, changed_by, "
     "changed_at"};
 const Table progress_table{
-    "detent_progress", "id, state, next_at, prev_at, fire_count, misfire_count, last_record, records, touched_at"};
+    "detent_progress",
+    "id, state, next_at, prev_at, fire_count, misfire_count, last_record, records, touched_at"};
 const Table queued_table{"detent_queued",
                          std::string(record_columns) + "retried, recovered, by_hand, not_before, queued_at"};
-const Table live_table{"detent_live", std::string(record_columns) + "retried, recovered, by_hand, node, started_at"};
-const Table past_table{
-    "detent_past", std::string(record_columns) + "node, started_at, finished_at, status, missed, message, output"};
+const Table live_table{"detent_live",
+                       std::string(record_columns) + "retried, recovered, by_hand, node, started_at"};
+const Table past_table{"detent_past", std::string(record_columns) +
+                                          "node, started_at, finished_at, status, missed, message, output"};
 const Table changes_table{"detent_changes", "id, kind, first_id, last_id"};
 
 std::string select_from(const Table& table, std::string_view rest) {

@@ -60,7 +60,9 @@ struct Progress {
   std::int64_t records = 0;
   Instant touched;
 
-  auto cells() { return std::tie(id, state, next, prev, fire_count, misfire_count, last_record, records, touched); }
+  auto cells() {
+    return std::tie(id, state, next, prev, fire_count, misfire_count, last_record, records, touched);
+  }
 };
 
 /// Values of `TriggerRow::follows` that are not a task's id.
@@ -97,14 +99,15 @@ struct TriggerRow {
     Change change;
 
     auto cells() {
-      return std::tie(service, description, origin, fingerprint, follows, change.what, change.who, change.when);
+      return std::tie(service, description, origin, fingerprint, follows, change.what, change.who,
+                      change.when);
     }
   };
   std::unique_ptr<Details> details;
 
   auto cells() {
-    return std::tie(id, task_id, name, schedule, zone, priority, start, end, misfire, calendar, jitter, params,
-                    anchor, spent_until, presence, problem);
+    return std::tie(id, task_id, name, schedule, zone, priority, start, end, misfire, calendar, jitter,
+                    params, anchor, spent_until, presence, problem);
   }
 };
 
@@ -141,13 +144,15 @@ struct RunRow {
   bool is_plain_fire() const;
 
   auto record_cells() {
-    return std::tie(seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled, rule,
-                    params);
+    return std::tie(seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled,
+                    rule, params);
   }
   auto queued_cells() {
     return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, not_before, queued_at));
   }
-  auto live_cells() { return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, node, started)); }
+  auto live_cells() {
+    return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, node, started));
+  }
   auto past_cells() {
     return std::tuple_cat(record_cells(), std::tie(node, started, finished, status, missed, message, output));
   }

@@ -32,8 +32,10 @@ std::string nearest_name(Transaction& transaction, const std::string& name, Targ
   }
   if (kind != Target::Kind::task) {
     add_texts(names, transaction, "SELECT name FROM detent_triggers ORDER BY id LIMIT 2000");
-    add_texts(names, transaction, "SELECT name FROM detent_triggers WHERE name > ?1 ORDER BY name LIMIT 100", {name});
-    add_texts(names, transaction, "SELECT name FROM detent_triggers WHERE name < ?1 ORDER BY name DESC LIMIT 100", {name});
+    add_texts(names, transaction, "SELECT name FROM detent_triggers WHERE name > ?1 ORDER BY name LIMIT 100",
+              {name});
+    add_texts(names, transaction,
+              "SELECT name FROM detent_triggers WHERE name < ?1 ORDER BY name DESC LIMIT 100", {name});
   }
   std::erase(names, name);
   return suggestion(name, names);
@@ -85,12 +87,14 @@ Scope resolve(Transaction& transaction, const Target& target) {
   std::set<std::string> paths;
   for (const Match& match : matches) paths.insert(match.service + "/" + target.name);
   if (paths.size() > 1) {
-    throw InvalidInput(fmt::format("'{}' is in several services; say which: {}", target.name, fmt::join(paths, ", ")));
+    throw InvalidInput(
+        fmt::format("'{}' is in several services; say which: {}", target.name, fmt::join(paths, ", ")));
   }
   const Match& first = matches.front();
   if (first.is_task) return {first.service, transaction.task(first.id)};
   const TaskPtr& task = transaction.task(transaction.trigger(first.id)->task_id);
-  const bool means_task = matches.size() == 2 && matches[1].id == task->id && triggers_of(transaction, task->id, 2).size() > 1;
+  const bool means_task =
+      matches.size() == 2 && matches[1].id == task->id && triggers_of(transaction, task->id, 2).size() > 1;
   return {first.service, task, means_task ? 0 : first.id};
 }
 
@@ -107,13 +111,15 @@ TriggerRow& resolve_trigger(Transaction& transaction, const Target& target) {
     if (row.name == target.name && target.kind != Target::Kind::task) return row;
     names.push_back(row.name);
   }
-  throw InvalidInput(fmt::format("task '{}' has several triggers; name one, such as {}", target.name, fmt::join(names, ", ")));
+  throw InvalidInput(fmt::format("task '{}' has several triggers; name one, such as {}", target.name,
+                                 fmt::join(names, ", ")));
 }
 
 std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope) {
   if (scope.task) return {scope.task};
   const auto ids = transaction.db().integers(
-      "SELECT id FROM detent_tasks WHERE presence = 'present' AND service = coalesce(?1, service) ORDER BY id",
+      "SELECT id FROM detent_tasks WHERE presence = 'present' AND service = coalesce(?1, service) ORDER BY "
+      "id",
       {scope.service});
   transaction.load_tasks(ids);
   std::vector<TaskPtr> tasks;
@@ -124,7 +130,8 @@ std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope) {
 
 std::vector<Id> triggers_of(Transaction& transaction, Id task, std::int64_t limit) {
   return transaction.db().integers(
-      "SELECT id FROM detent_triggers WHERE task_id = ?1 AND presence = 'present' ORDER BY id LIMIT ?2", {task, limit});
+      "SELECT id FROM detent_triggers WHERE task_id = ?1 AND presence = 'present' ORDER BY id LIMIT ?2",
+      {task, limit});
 }
 
 TaskPtr require_task(Transaction& transaction, const std::string& service, const std::string& name) {

@@ -44,7 +44,8 @@ void skip_replaced(Transaction& transaction, TriggerRow& row, Edit edit) {
 }
 
 /// The views have already shown the edit. This winds the trigger back and takes it through the same
-/// transitions as an edit by any other means. `is_first` of the trigger's edits, or else it is wound back already.
+/// transitions as an edit by any other means. `is_first` of the trigger's edits, or else it is wound back
+/// already.
 void settle_trigger(Transaction& transaction, TriggerRow& row, const Edit& edit, bool is_first) {
   const Presence presence = row.presence;
   const bool is_insert = edit.was_schedule.empty() && !edit.replan.empty();

@@ -8,7 +8,7 @@ namespace detent::store {
 namespace {
 
 constexpr std::array<std::string_view, 7> change_kinds{"service", "task",   "all-of-task", "trigger",
-                                                       "queued", "cancel",      "replace"};
+                                                       "queued",  "cancel", "replace"};
 
 constexpr std::string_view select_trigger = R"(
 SELECT d.id, task_id, name, schedule, zone, priority, start_at, end_at, misfire, calendar, jitter, params, anchor,
@@ -42,7 +42,8 @@ Run Attempt::describe(std::string_view node) const {
           .scheduled_time = run.scheduled,
           .started_time = run.started,
           .finished_time = run.status > RunStatus::running ? std::optional(run.finished) : std::nullopt,
-          .queued_until = run.status == RunStatus::queued && run.node == 0 ? std::optional(run.not_before) : std::nullopt,
+          .queued_until =
+              run.status == RunStatus::queued && run.node == 0 ? std::optional(run.not_before) : std::nullopt,
           .status = run.status,
           .rule = run.rule,
           .missed = run.missed,
@@ -56,7 +57,8 @@ Transaction::Transaction(Session& session, Connection::Access access, std::strin
   try {
     session.connection->begin(access);
     session.connection->query(
-        "SELECT last_task, last_trigger, last_record, last_change, catalog, (SELECT max(id) FROM detent_edits) "
+        "SELECT last_task, last_trigger, last_record, last_change, catalog, (SELECT max(id) FROM "
+        "detent_edits) "
         "FROM detent_store",
         {}, [&](Values row) { has_edits_ = !read_cells(row, counters_.cells())[0].is_null(); });
   } catch (...) {
@@ -106,7 +108,8 @@ const TaskPtr& Transaction::task(Id id) {
   if (found != session_.tasks.end()) return found->second;
   load_tasks({id});
   found = session_.tasks.find(id);
-  if (found == session_.tasks.end()) throw StoreError(fmt::format("the database is damaged (task {} is gone)", id));
+  if (found == session_.tasks.end())
+    throw StoreError(fmt::format("the database is damaged (task {} is gone)", id));
   return found->second;
 }
 
@@ -161,18 +164,19 @@ void Transaction::load_triggers(std::vector<Id> ids, Details details) {
   }
   if (triggers_.empty()) triggers_.reserve(ids.size());
   std::vector<Id> tasks;
-  db_unflushed().for_ids(details == Details::with ? with : without, distinct(std::move(ids)), [&](Values row) {
-    HeldTrigger*& held = triggers_[row[0].integer()];
-    if (held == nullptr) {
-      held = &held_.emplace_back();
-      read_cells(read_cells(row, held->cells()), held->progress.cells());
-      if (tasks.empty() || tasks.back() != held->task_id) tasks.push_back(held->task_id);
-    }
-    if (details == Details::with) {
-      held->details = std::make_unique<TriggerRow::Details>();
-      read_cells(row.last(std::tuple_size_v<decltype(held->details->cells())>), held->details->cells());
-    }
-  });
+  db_unflushed().for_ids(
+      details == Details::with ? with : without, distinct(std::move(ids)), [&](Values row) {
+        HeldTrigger*& held = triggers_[row[0].integer()];
+        if (held == nullptr) {
+          held = &held_.emplace_back();
+          read_cells(read_cells(row, held->cells()), held->progress.cells());
+          if (tasks.empty() || tasks.back() != held->task_id) tasks.push_back(held->task_id);
+        }
+        if (details == Details::with) {
+          held->details = std::make_unique<TriggerRow::Details>();
+          read_cells(row.last(std::tuple_size_v<decltype(held->details->cells())>), held->details->cells());
+        }
+      });
   load_tasks(std::move(tasks));
 }
 
@@ -254,13 +258,15 @@ void Transaction::write_triggers() {
       if (held->is_new != is_new) continue;
       if (progress.empty()) progress.reserve(unwritten_triggers_.size() * 9);
       append_cells(progress, held->progress.cells());
-      if (held->definition_changed) append_cells(definitions, std::tuple_cat(held->cells(), held->details->cells()));
+      if (held->definition_changed)
+        append_cells(definitions, std::tuple_cat(held->cells(), held->details->cells()));
     }
     const auto write = is_new ? &Connection::insert : &Connection::overwrite;
     if (!definitions.empty()) (db_unflushed().*write)(triggers_table, definitions);
     if (!progress.empty()) (db_unflushed().*write)(progress_table, progress);
   }
-  for (HeldTrigger* held : unwritten_triggers_) held->is_new = held->definition_changed = held->progress_changed = false;
+  for (HeldTrigger* held : unwritten_triggers_)
+    held->is_new = held->definition_changed = held->progress_changed = false;
   unwritten_triggers_.clear();
 }
 
@@ -281,7 +287,8 @@ void Transaction::write_announcements() {
   std::vector<Value> cells;
   for (auto first = announced_.begin(); first != announced_.end();) {
     auto last = first;
-    while (last + 1 != announced_.end() && last[1].first == first->first && last[1].second <= last->second + 1) {
+    while (last + 1 != announced_.end() && last[1].first == first->first &&
+           last[1].second <= last->second + 1) {
       ++last;
     }
     cells.insert(cells.end(), {++counters_.change, first->first, first->second, last->second});

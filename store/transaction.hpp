@@ -98,7 +98,7 @@ class Transaction {
   /// Null if there is none. Valid until `forget_triggers`.
   TriggerRow* trigger(Id id, Details details = Details::without);
   TriggerRow& new_trigger();
-  /// Saves the whole trigger, which must have its details, and announces it.
+  /// Saves the whole trigger, which must have its details, and announces it. Call it after the last change.
   void save(TriggerRow& row);
   void save_progress(TriggerRow& row);
   /// Bounds the memory of an operation on many triggers.

@@ -11,7 +11,8 @@ Params inherited_variables(const VariableNames& secret) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const std::string_view name = text.substr(0, text.find('='));
-    if (name == text || name.starts_with("DETENT_") || name == "NOTIFY_SOCKET" || secret.contains(name)) continue;
+    if (name == text || name.starts_with("DETENT_") || name == "NOTIFY_SOCKET" || secret.contains(name))
+      continue;
     variables.emplace(name, text.substr(name.size() + 1));
   }
   return variables;
@@ -21,7 +22,8 @@ Params inherited_variables(const VariableNames& secret) {
 
 Spawn plan_command(JobContext& context, const VariableNames& secret) {
   const Task& task = context.task();
-  Spawn plan{.arguments = {task.shell.empty() ? "/bin/sh" : task.shell, "-c", task.command}, .folder = task.dir};
+  Spawn plan{.arguments = {task.shell.empty() ? "/bin/sh" : task.shell, "-c", task.command},
+             .folder = task.dir};
   Params variables = inherited_variables(secret);
 
   const bool starts_at_home = task.dir == "~" || task.dir.starts_with("~/");
@@ -44,7 +46,8 @@ Spawn plan_command(JobContext& context, const VariableNames& secret) {
   variables["DETENT_SCHEDULED_TIME"] = format_instant(context.scheduled_time(), Zone::utc());
   variables["DETENT_ATTEMPT"] = std::to_string(context.attempt());
   variables["DETENT_FIRE_COUNT"] = std::to_string(context.fire_count());
-  for (const auto& [name, value] : variables) plan.environment.push_back(std::string(name).append("=").append(value));
+  for (const auto& [name, value] : variables)
+    plan.environment.push_back(std::string(name).append("=").append(value));
   return plan;
 }
 

@@ -95,10 +95,13 @@ struct CommandRunner::Process {
   }
 
   void report(const siginfo_t& ending) {
-    if (left_processes) context.note("it left processes running, which were stopped; start a daemon with setsid");
+    if (left_processes)
+      context.note("it left processes running, which were stopped; start a daemon with setsid");
     const int status = ending.si_status;
-    if (ending.si_pid == 0) return context.fail("its exit status was lost; the program must not ignore SIGCHLD");
-    if (ending.si_code != CLD_EXITED) return context.fail(fmt::format("killed by signal {} ({})", status, strsignal(status)));
+    if (ending.si_pid == 0)
+      return context.fail("its exit status was lost; the program must not ignore SIGCHLD");
+    if (ending.si_code != CLD_EXITED)
+      return context.fail(fmt::format("killed by signal {} ({})", status, strsignal(status)));
     if (status == context.task().uninstall_status) return context.uninstall();
     if (status == 0) return;
     const std::string_view tail = trim(last_output);
@@ -154,7 +157,8 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   try {
     const pid_t leader = process->leader = spawn(plan);
     output.writer = FileDescriptor();
-    process->exit_event = FileDescriptor(checked(static_cast<int>(syscall(SYS_pidfd_open, leader, 0)), "pidfd_open"));
+    process->exit_event =
+        FileDescriptor(checked(static_cast<int>(syscall(SYS_pidfd_open, leader, 0)), "pidfd_open"));
     process->on_stop.emplace(context.stop_token(), [this, leader] {
       const std::scoped_lock stop_lock(mutex_);
       ending_.insert(leader);

@@ -9,8 +9,9 @@
 
 namespace detent::engine {
 
-/// Runs commands, with one thread to watch them all. A run ends when its shell has exited and nothing is left of
-/// its process group: what lingers is stopped, so that a task's concurrency limit holds for its processes too.
+/// Runs commands, with one thread to watch them all. A run ends when its shell has exited and nothing is left
+/// of its process group: what lingers is stopped, so that a task's concurrency limit holds for its processes
+/// too.
 class CommandRunner final : public Runner {
  public:
   explicit CommandRunner(int node_lock);

@@ -87,7 +87,8 @@ void Execution::end(Instant now) {
     run.started.reset();
   } else if (stopped_) {
     run.status = stopped_->status;
-    run.message = run.message.empty() ? stopped_->message : fmt::format("{} ({})", stopped_->message, run.message);
+    run.message =
+        run.message.empty() ? stopped_->message : fmt::format("{} ({})", stopped_->message, run.message);
   }
 }
 
@@ -109,7 +110,8 @@ const std::string& Execution::state() const {
 
 void Execution::set_state(std::string state) {
   if (state.size() > limits::state_bytes) {
-    throw InvalidInput(fmt::format("a job's state of {} bytes is past the limit of {}", state.size(), limits::state_bytes));
+    throw InvalidInput(
+        fmt::format("a job's state of {} bytes is past the limit of {}", state.size(), limits::state_bytes));
   }
   report().state = std::move(state);
 }

@@ -51,7 +51,8 @@ std::vector<std::string> JobClasses::names() const {
 }
 
 std::shared_ptr<JobClasses::Instance> JobClasses::instance_for(const store::TaskPtr& task) {
-  std::shared_ptr<Instance> outdated;  // Destroyed after the lock is released, since that runs the user's code.
+  std::shared_ptr<Instance>
+      outdated;  // Destroyed after the lock is released, since that runs the user's code.
   const std::scoped_lock lock(mutex_);
   if (const auto found = instances_.find(task->id); found != instances_.end()) {
     const store::TaskPtr& known = found->second->task;

@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 
 /// A due claim that has not started after this long is given back.
 constexpr auto claim_patience = 250ms;
-/// Claims are made far less than this ahead, so a claim further than this from its time has seen a clock step.
+/// Claims are made far less than this ahead, so a claim further than this from its time has seen a clock
+/// step.
 constexpr auto clock_slack = 1s;
 
 Instant start_time(const Execution& execution) { return execution.claim().run.not_before; }
@@ -69,7 +70,9 @@ void JobExecutor::submit(Submission submission) {
     }
   }
   if (!early.empty()) {
-    const auto by_time = [](const Held& a, const Held& b) { return start_time(*a.execution) < start_time(*b.execution); };
+    const auto by_time = [](const Held& a, const Held& b) {
+      return start_time(*a.execution) < start_time(*b.execution);
+    };
     early.sort(by_time);
     early_.merge(early, by_time);
     time_changed_.notify_one();
@@ -87,7 +90,8 @@ void JobExecutor::admit(Queue& from, Queue::iterator held, Clock::Steady now) {
 void JobExecutor::promote(Lane& lane) {
   while (!lane.waiting.empty() && (lane.allowance == Task::unlimited || lane.active < lane.allowance)) {
     ++lane.active;
-    Queue& ready = setup_.dry_run || lane.waiting.front().execution->needs_thread() ? for_pool_ : for_runners_;
+    Queue& ready =
+        setup_.dry_run || lane.waiting.front().execution->needs_thread() ? for_pool_ : for_runners_;
     ready.splice(ready.end(), lane.waiting, lane.waiting.begin());
   }
 }
@@ -139,7 +143,8 @@ void JobExecutor::end(Queue::iterator held) {
   if (attempt.uninstall) lane.uninstalled.push_back(attempt.run.trigger_id);
   // The journal has no room for a state, and an outcome without its state would be a lie.
   if (!attempt.job_state && attempt.run.started) {
-    setup_.journal.note_end(execution.slot.value_or(0), attempt.run.status, attempt.run.finished, attempt.uninstall);
+    setup_.journal.note_end(execution.slot.value_or(0), attempt.run.status, attempt.run.finished,
+                            attempt.uninstall);
   }
   if (held->timeout) timeouts_.erase(*held->timeout);
   if (!held->is_reported) --unreported_;
@@ -188,22 +193,22 @@ void JobExecutor::work() {
 }
 
 void JobExecutor::run_on_this_thread(std::unique_lock<std::mutex>& lock) {
-    const auto held = for_pool_.begin();
-    if (!begin(for_pool_)) return wake_threads();
-    ++busy_threads_;
-    wake_threads();
-    Execution& execution = *held->execution;
-    lock.unlock();
-    if (!setup_.audience.before_start(execution.claim())) {
-      execution.veto();
-    } else if (!setup_.dry_run) {
-      setup_.classes.run(execution);
-    }
-    execution.wrap_up();
-    lock.lock();
-    --busy_threads_;
-    end(held);
-    if (!for_runners_.empty()) launch_ready_.notify_one();
+  const auto held = for_pool_.begin();
+  if (!begin(for_pool_)) return wake_threads();
+  ++busy_threads_;
+  wake_threads();
+  Execution& execution = *held->execution;
+  lock.unlock();
+  if (!setup_.audience.before_start(execution.claim())) {
+    execution.veto();
+  } else if (!setup_.dry_run) {
+    setup_.classes.run(execution);
+  }
+  execution.wrap_up();
+  lock.lock();
+  --busy_threads_;
+  end(held);
+  if (!for_runners_.empty()) launch_ready_.notify_one();
 }
 
 void JobExecutor::launch() {
@@ -252,7 +257,9 @@ void JobExecutor::keep_time() {
       continue;
     }
     std::chrono::nanoseconds wait = 1h;
-    if (!early_.empty()) wait = std::min<std::chrono::nanoseconds>(clock_slack, start_time(*early_.front().execution) - setup_.clock.wall());
+    if (!early_.empty())
+      wait = std::min<std::chrono::nanoseconds>(clock_slack,
+                                                start_time(*early_.front().execution) - setup_.clock.wall());
     if (!timeouts_.empty()) wait = std::min(wait, timeouts_.begin()->first - setup_.clock.steady());
     time_changed_.wait_for(lock, wait);
   }
@@ -278,7 +285,8 @@ std::vector<std::stop_source> JobExecutor::apply_time() {
     Held& held = *timeouts_.begin()->second;
     const Task& task = held.execution->task();
     const auto timeout = task.timeout ? task.timeout : runner_for(task).default_timeout();
-    overdue.push_back(held.execution->stop_as(RunStatus::timed_out, "timed out after " + format_duration(timeout.value_or(0ms))));
+    overdue.push_back(held.execution->stop_as(RunStatus::timed_out,
+                                              "timed out after " + format_duration(timeout.value_or(0ms))));
     held.timeout.reset();
     timeouts_.erase(timeouts_.begin());
   }
@@ -300,7 +308,9 @@ JobExecutor::Harvest JobExecutor::harvest() {
     look_at(for_pool_);
     look_at(for_runners_);
     stuck = store::distinct(std::move(stuck));
-    const auto is_stuck = [&](const store::RunRow& run) { return std::ranges::binary_search(stuck, run.task_id); };
+    const auto is_stuck = [&](const store::RunRow& run) {
+      return std::ranges::binary_search(stuck, run.task_id);
+    };
     if (!stuck.empty()) withdraw_locked(is_stuck, {});
   }
   has_told_progress_ = false;
@@ -336,7 +346,8 @@ std::vector<store::Id> JobExecutor::withdraw(const Selector& selector, std::stri
   return withdraw_locked(selector, cancel_because);
 }
 
-std::vector<store::Id> JobExecutor::withdraw_locked(const Selector& selector, std::string_view cancel_because) {
+std::vector<store::Id> JobExecutor::withdraw_locked(const Selector& selector,
+                                                    std::string_view cancel_because) {
   std::vector<store::Id> seqs;
   const auto withdraw_from = [&](Queue& queue) {
     // Chosen first, since giving back the last claim of a task takes its lane, and its queue, with it.

@@ -28,7 +28,8 @@ class JobExecutor {
     Runner& commands;
     Runner* http;
     store::Journal& journal;
-    /// Called, at most once between harvests and under the executor's lock, when there is something to harvest.
+    /// Called, at most once between harvests and under the executor's lock, when there is something to
+    /// harvest.
     std::function<void()> on_progress;
   };
 
@@ -50,7 +51,8 @@ class JobExecutor {
     bool has_new_starts = false;
     std::size_t unlaunched = 0;  ///< Due jobs that wait for their runner.
   };
-  /// Also gives back the claims that have waited too long, so that another node or the misfire rules get them.
+  /// Also gives back the claims that have waited too long, so that another node or the misfire rules get
+  /// them.
   Harvest harvest();
   /// The jobs under way that it has not returned before.
   std::vector<store::RunRow> new_starts();

@@ -7,9 +7,9 @@
 
 namespace detent::engine {
 
-/// Kills the commands of a scheduler that has died, even of kill -9. It is a small shell that waits for a pipe
-/// from this process to close, and then reads a shared table of session ids. It holds the node's lock until it
-/// has done, so nobody starts the tasks again while their processes live. Not thread-safe.
+/// Kills the commands of a scheduler that has died, even of kill -9. It is a small shell that waits for a
+/// pipe from this process to close, and then reads a shared table of session ids. It holds the node's lock
+/// until it has done, so nobody starts the tasks again while their processes live. Not thread-safe.
 class OrphanGuard {
  public:
   static constexpr std::size_t capacity = 10'000;

@@ -46,7 +46,8 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   // Out of the way first, since one may have the number that another is to get.
   const int count = static_cast<int>(plan.descriptors.size());
   std::array<int, 8> moved{};
-  for (int index = 0; index < count; ++index) moved[index] = fcntl(plan.descriptors[index], F_DUPFD_CLOEXEC, count);
+  for (int index = 0; index < count; ++index)
+    moved[index] = fcntl(plan.descriptors[index], F_DUPFD_CLOEXEC, count);
   for (int index = 0; index < count; ++index) {
     if (dup2(moved[index], index) < 0) give_up("pass descriptors to", plan.arguments.front());
   }
@@ -78,7 +79,8 @@ Account Account::find(const std::string& name) {
   } else {
     getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
   }
-  if (found == nullptr) throw NotFound("there is no user '" + (name.empty() ? std::to_string(geteuid()) : name) + "'");
+  if (found == nullptr)
+    throw NotFound("there is no user '" + (name.empty() ? std::to_string(geteuid()) : name) + "'");
   Account account{entry.pw_name, entry.pw_dir, entry.pw_uid, entry.pw_gid};
   int count = 0;
   while (getgrouplist(entry.pw_name, entry.pw_gid, account.groups.data(), &count) < 0) {
@@ -100,7 +102,8 @@ pid_t spawn(const Spawn& plan) {
 void signal_session(pid_t leader, int signal) {
   std::set<pid_t> groups{leader};
   std::error_code ignored;
-  for (std::filesystem::directory_iterator entry("/proc", ignored), end; entry != end; entry.increment(ignored)) {
+  for (std::filesystem::directory_iterator entry("/proc", ignored), end; entry != end;
+       entry.increment(ignored)) {
     const auto pid = static_cast<pid_t>(to_integer(entry->path().filename().native()).value_or(0));
     if (pid > 0 && getsid(pid) == leader) groups.insert(getpgid(pid));
   }

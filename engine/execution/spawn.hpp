@@ -30,8 +30,8 @@ struct Spawn {
   char* pid_text = nullptr;
 };
 
-/// Starts a process as the leader of a new session, with default signal handling. If it cannot be set up, it says
-/// why on its standard error and exits with 127, as a shell would. Throws std::system_error.
+/// Starts a process as the leader of a new session, with default signal handling. If it cannot be set up, it
+/// says why on its standard error and exits with 127, as a shell would. Throws std::system_error.
 pid_t spawn(const Spawn& plan);
 
 /// Signals the leader's process group, and any other group that its session has made.

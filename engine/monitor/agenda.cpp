@@ -5,7 +5,9 @@ namespace {
 
 constexpr std::int64_t kinds = 3;
 
-std::int64_t key_of(const store::Entry& entry) { return entry.id * kinds + static_cast<std::int64_t>(entry.kind); }
+std::int64_t key_of(const store::Entry& entry) {
+  return entry.id * kinds + static_cast<std::int64_t>(entry.kind);
+}
 
 constexpr auto heap_order = [](const Agenda::Item& a, const Agenda::Item& b) { return a.comes_after(b); };
 
@@ -70,8 +72,13 @@ void Agenda::rearrange(const std::function<void(Item&)>& place) {
 
 Agenda::Item Agenda::stamped(const store::Entry& entry, Line line, Duration delay) {
   const std::int64_t key = key_of(entry);
-  return {entry.time.value_or(Instant()), key, static_cast<std::int32_t>(entry.task), entry.priority,
-          stamps_[key] = ++last_stamp_, static_cast<std::int16_t>(delay.count()), line};
+  return {entry.time.value_or(Instant()),
+          key,
+          static_cast<std::int32_t>(entry.task),
+          entry.priority,
+          stamps_[key] = ++last_stamp_,
+          static_cast<std::int16_t>(delay.count()),
+          line};
 }
 
 bool Agenda::is_current(const Item& item) const {

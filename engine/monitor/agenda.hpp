@@ -11,11 +11,11 @@ namespace detent::engine {
 
 /// The ordered set: what is due when, by time, then higher priority, then age. Not thread-safe.
 ///
-/// It is several heaps, so that what cannot run never stands in front of what can: one for each `Line`, and one
-/// for each task that has no room. Changing or erasing an entry only outdates its old item.
+/// It is several heaps, so that what cannot run never stands in front of what can: one for each `Line`, and
+/// one for each task that has no room. Changing or erasing an entry only outdates its old item.
 class Agenda {
  public:
-  enum class Line {
+  enum class Line : std::uint8_t {
     pool,      ///< Waits here while the pool is full.
     direct,    ///< Must be looked at when due, whatever the pool is doing.
     backfill,  ///< Comes after everything else.
@@ -28,7 +28,7 @@ class Agenda {
     std::int32_t priority;
     std::uint32_t stamp;
     std::int16_t delay_ms;
-    Line line : 8;
+    Line line;
 
     /// When this node should look at it.
     Instant turn() const { return time + Duration(delay_ms); }

@@ -21,7 +21,8 @@ constexpr auto linger = 10ms;
 constexpr auto poll_period = 200ms;
 /// How often an idle node shows that it was alive, for whoever asks after it has died.
 constexpr auto signature_period = 30s;
-/// How long a shutdown waits for a store that is failing. The journal then has the outcomes for the next start.
+/// How long a shutdown waits for a store that is failing. The journal then has the outcomes for the next
+/// start.
 constexpr auto shutdown_patience = 30s;
 
 constexpr auto everything = [](const store::RunRow&) { return true; };
@@ -35,7 +36,8 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, store::Abilities ab
       membership_(setup.store, setup.clock, setup.audience, setup.options.node),
       commands_(membership_.journal().lock()),
       executor_({setup.options.threads, setup.options.dry_run, setup.is_cranked, setup.clock, setup.audience,
-                 setup.classes, commands_, setup.http, membership_.journal(), [this] { signal(has_progress_); }}),
+                 setup.classes, commands_, setup.http, membership_.journal(),
+                 [this] { signal(has_progress_); }}),
       planner_({setup.options.threads, static_cast<std::int64_t>(CommandRunner::most_at_once()), lead_,
                 [this](const Task& task) { commands_.hide_secrets_of(task.http); },
                 [this](store::Id seq, store::ChangeKind why) { stops_.emplace_back(seq, why); }}),
@@ -44,7 +46,8 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, store::Abilities ab
   if (setup.store.database().reach() == store::Database::Reach::network) commands_.hide("PGPASSWORD");
   planner_.set_abilities(abilities_);
   try {
-    setup.store.write(setup.options.node, [&](Transaction& transaction) { store::start_up(transaction, abilities_); });
+    setup.store.write(setup.options.node,
+                      [&](Transaction& transaction) { store::start_up(transaction, abilities_); });
     join();
   } catch (...) {
     membership_.journal().discard();
@@ -91,7 +94,8 @@ std::optional<Duration> JobSchedulerMonitor::until_next_event() {
   const Instant now = setup_.clock.now();
   std::optional<Duration> soonest;
   const auto consider = [&](auto event, auto present) {
-    if (event) soonest = std::min(std::chrono::ceil<Duration>(*event - present), soonest.value_or(Duration::max()));
+    if (event)
+      soonest = std::min(std::chrono::ceil<Duration>(*event - present), soonest.value_or(Duration::max()));
   };
   if (is_claiming()) consider(planner_.next_turn(now), now);
   consider(executor_.next_timeout(), setup_.clock.steady());
@@ -131,7 +135,8 @@ bool JobSchedulerMonitor::try_step() {
   earliest_due_ = is_claiming() ? planner_.earliest().value_or(Instant::max()) : Instant::max();
   scheduled_ = static_cast<std::int64_t>(planner_.size());
   if (is_stopping_) return must_exchange;
-  const bool has_swept = sweeper_.step(setup_.clock.steady(), setup_.is_cranked ? !must_exchange : is_poll_due);
+  const bool has_swept =
+      sweeper_.step(setup_.clock.steady(), setup_.is_cranked ? !must_exchange : is_poll_due);
   return must_exchange || (has_swept && setup_.is_cranked);
 }
 
@@ -144,7 +149,8 @@ void JobSchedulerMonitor::poll() {
     dead = membership_.find_dead(transaction, catch_up(transaction));
   };
   setup_.store.read(look_around);
-  for (const store::NodeRow& node : dead) publish({.time = setup_.clock.now(), .ended = membership_.reap(node)});
+  for (const store::NodeRow& node : dead)
+    publish({.time = setup_.clock.now(), .ended = membership_.reap(node)});
   if (!dead.empty()) setup_.store.read(look_around);
   planner_.forget_elsewhere();
   stop_runs();
@@ -164,11 +170,13 @@ void JobSchedulerMonitor::watch_the_clock() {
     return;
   }
   std::size_t triggers = 0;
-  setup_.store.write(setup_.options.node, [&](Transaction& transaction) { triggers = store::rewind(transaction); });
+  setup_.store.write(setup_.options.node,
+                     [&](Transaction& transaction) { triggers = store::rewind(transaction); });
   latest_time_ = now;
   if (triggers == 0) return;
-  setup_.audience.log(LogLevel::warning,
-                      "the clock has gone back; firing goes on from now, and no time on record will run again");
+  setup_.audience.log(
+      LogLevel::warning,
+      "the clock has gone back; firing goes on from now, and no time on record will run again");
 }
 
 void JobSchedulerMonitor::apply_new_abilities() {
@@ -177,7 +185,9 @@ void JobSchedulerMonitor::apply_new_abilities() {
   const int version = abilities_version_;
   const store::Abilities abilities = abilities_;
   lock.unlock();
-  setup_.store.write(setup_.options.node, [&](Transaction& transaction) { store::set_abilities(transaction, membership_.id(), abilities); });
+  setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
+    store::set_abilities(transaction, membership_.id(), abilities);
+  });
   planner_.set_abilities(abilities);
   abilities_stored_ = version;
 }
@@ -192,12 +202,14 @@ void JobSchedulerMonitor::collect() {
   Executions disowned;
   for (auto& execution : harvest.finished) {
     planner_.ended(*execution);
-    (execution->claim().run.node == membership_.id() ? pending_.finished : disowned).push_back(std::move(execution));
+    (execution->claim().run.node == membership_.id() ? pending_.finished : disowned)
+        .push_back(std::move(execution));
   }
   if (!disowned.empty()) executor_.recorded(disowned);
   for (const auto& execution : harvest.given_back) {
     planner_.ended(*execution);
-    if (execution->claim().run.node == membership_.id()) pending_.given_back.push_back(execution->claim().run);
+    if (execution->claim().run.node == membership_.id())
+      pending_.given_back.push_back(execution->claim().run);
   }
 }
 
@@ -224,16 +236,20 @@ void JobSchedulerMonitor::exchange() {
       // What is given back must be in the ordered set again before anything later is picked.
       const Instant horizon = transaction.now + lead_;
       const auto elsewhere = [&] {
-        return view.others.empty() ? std::unordered_map<store::Id, int>() : store::live_elsewhere(transaction, node);
+        return view.others.empty() ? std::unordered_map<store::Id, int>()
+                                   : store::live_elsewhere(transaction, node);
       };
-      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(horizon, elsewhere) : std::vector<store::Pick>();
+      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(horizon, elsewhere)
+                                                                      : std::vector<store::Pick>();
       Exchanged result{.claimed = store::claim(transaction, node, picks, horizon, setup_.options.misfire)};
 
       result.is_signed = !pending_.empty() || result.claimed.has_written || failing_since_ ||
                          steady_clock::now() - last_signature_ >= signature_period;
       if (result.is_signed) store::sign_batch(transaction, node, batch_ + 1);
       transaction.db();
-      result.news = {.time = transaction.now, .misfires = std::move(result.claimed.misfires), .ended = std::move(transaction.ended)};
+      result.news = {.time = transaction.now,
+                     .misfires = std::move(result.claimed.misfires),
+                     .ended = std::move(transaction.ended)};
       result.recall = std::move(transaction.recall);
       result.has_announced = transaction.has_announced();
       done = std::move(result);
@@ -268,13 +284,15 @@ void JobSchedulerMonitor::conclude(Exchanged& done, bool may_start) {
   if (!done.recall.empty()) take_back(done.recall);
 
   if (!may_start) {
-    for (store::Attempt& attempt : std::exchange(done.claimed.attempts, {})) pending_.given_back.push_back(std::move(attempt.run));
+    for (store::Attempt& attempt : std::exchange(done.claimed.attempts, {}))
+      pending_.given_back.push_back(std::move(attempt.run));
   }
   planner_.claimed(done.claimed);
   if (done.claimed.attempts.empty()) return;
   Executions claims;
   claims.reserve(done.claimed.attempts.size());
-  for (store::Attempt& attempt : done.claimed.attempts) claims.push_back(std::make_unique<Execution>(std::move(attempt)));
+  for (store::Attempt& attempt : done.claimed.attempts)
+    claims.push_back(std::make_unique<Execution>(std::move(attempt)));
   executor_.submit({std::move(claims), [this](store::Id task) { return planner_.allowance(task); },
                     std::move(done.claimed.job_states)});
 }
@@ -282,8 +300,9 @@ void JobSchedulerMonitor::conclude(Exchanged& done, bool may_start) {
 void JobSchedulerMonitor::resolve_doubt() {
   bool was_committed = false;
   // A write, because holding the lock proves that the transaction in doubt is over, one way or the other.
-  setup_.store.write(setup_.options.node,
-                     [&](Transaction& transaction) { was_committed = membership_.look(transaction).batch > batch_; });
+  setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
+    was_committed = membership_.look(transaction).batch > batch_;
+  });
   Exchanged done = std::move(in_doubt_).value_or(Exchanged());
   in_doubt_.reset();
   if (!was_committed) return planner_.put_back();
@@ -294,7 +313,8 @@ void JobSchedulerMonitor::resolve_doubt() {
 
 void JobSchedulerMonitor::on_fenced() {
   setup_.audience.log(LogLevel::error,
-                      "this node was taken for dead, and its runs are recorded as interrupted; it stops them and joins again");
+                      "this node was taken for dead, and its runs are recorded as interrupted; it stops them "
+                      "and joins again");
   membership_.forget_id();
   in_doubt_.reset();
   planner_.put_back();
@@ -308,7 +328,8 @@ void JobSchedulerMonitor::set_trouble(std::string trouble) {
   const bool is_new = !trouble.empty() && !failing_since_;
   if (is_new) setup_.audience.log(LogLevel::error, trouble + "; holding results, and trying again");
   if (trouble.empty()) setup_.audience.log(LogLevel::info, "the store works again");
-  failing_since_ = trouble.empty() ? std::nullopt : std::optional(failing_since_.value_or(steady_clock::now()));
+  failing_since_ =
+      trouble.empty() ? std::nullopt : std::optional(failing_since_.value_or(steady_clock::now()));
   const std::scoped_lock lock(shared_mutex_);
   trouble_ = std::move(trouble);
 }
@@ -316,7 +337,8 @@ void JobSchedulerMonitor::set_trouble(std::string trouble) {
 void JobSchedulerMonitor::stop_runs() {
   for (const auto& [seq, why] : std::exchange(stops_, {})) {
     const auto is_it = [seq = seq](const store::RunRow& run) { return run.seq == seq; };
-    const std::string reason = why == store::ChangeKind::replace ? "replaced by a later run" : "cancelled by an operator";
+    const std::string reason =
+        why == store::ChangeKind::replace ? "replaced by a later run" : "cancelled by an operator";
     executor_.withdraw(is_it, reason);
     executor_.stop(is_it, RunStatus::cancelled, reason);
     has_progress_ = true;
@@ -344,10 +366,12 @@ std::vector<store::Id> JobSchedulerMonitor::take_back(const store::Recall& recal
   const Instant now = setup_.clock.now();
   executor_.withdraw([&](const store::RunRow& run) { return retimed(run.trigger_id) && run.scheduled > now; },
                      "its trigger was changed before its time");
-  auto seqs = executor_.withdraw([&](const store::RunRow& run) { return cancelled(run.seq); }, "cancelled by an operator");
+  auto seqs = executor_.withdraw([&](const store::RunRow& run) { return cancelled(run.seq); },
+                                 "cancelled by an operator");
   // The store decides what becomes of these.
-  for (const store::Id seq : executor_.withdraw(
-           [&](const store::RunRow& run) { return halted_task(run.task_id) || halted_trigger(run.trigger_id); })) {
+  for (const store::Id seq : executor_.withdraw([&](const store::RunRow& run) {
+         return halted_task(run.task_id) || halted_trigger(run.trigger_id);
+       })) {
     seqs.push_back(seq);
   }
   return seqs;
@@ -360,7 +384,8 @@ void JobSchedulerMonitor::publish(News news) {
 
 bool JobSchedulerMonitor::try_to_leave() {
   if (!is_stopping_) return false;
-  const bool has_given_up = failing_since_ && (is_interrupted_ || steady_clock::now() - *failing_since_ > shutdown_patience);
+  const bool has_given_up =
+      failing_since_ && (is_interrupted_ || steady_clock::now() - *failing_since_ > shutdown_patience);
   if (has_given_up) return executor_.is_idle();
   if (planner_.claims() > 0 || !pending_.empty() || in_doubt_) return false;
   try {
@@ -384,7 +409,8 @@ void JobSchedulerMonitor::sleep() {
     if (turn && *turn - soon < poll_period) until = std::min(until, now + (*turn - lead_ / 2 - wall));
   }
   std::unique_lock lock(signal_mutex_);
-  signalled_.wait_until(lock, until, [&] { return (awaits_progress && has_progress_) || (must_poll_ && !failing_since_); });
+  signalled_.wait_until(
+      lock, until, [&] { return (awaits_progress && has_progress_) || (must_poll_ && !failing_since_); });
 }
 
 void JobSchedulerMonitor::signal(std::atomic<bool>& flag) {
@@ -417,7 +443,9 @@ void JobSchedulerMonitor::set_abilities(store::Abilities abilities) {
 
 Status JobSchedulerMonitor::status() const {
   const Instant now = setup_.clock.now();
-  Status status{.oldest_overdue = now - std::min(earliest_due_.load(), now), .threads = setup_.options.threads, .scheduled = scheduled_};
+  Status status{.oldest_overdue = now - std::min(earliest_due_.load(), now),
+                .threads = setup_.options.threads,
+                .scheduled = scheduled_};
   executor_.report(status);
   const std::scoped_lock lock(shared_mutex_);
   status.store_error = trouble_;

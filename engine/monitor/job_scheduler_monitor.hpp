@@ -8,8 +8,8 @@
 
 namespace detent::engine {
 
-/// One node, from joining the store to leaving it. It takes the earliest due entries from the ordered set, has
-/// the store apply the misfire rules and advance their triggers, and hands the claims to the JobExecutor.
+/// One node, from joining the store to leaving it. It takes the earliest due entries from the ordered set,
+/// has the store apply the misfire rules and advance their triggers, and hands the claims to the JobExecutor.
 ///
 /// All of that, with the outcomes that have come in since, is one transaction: the exchange. Under load,
 /// exchanges grow rather than multiply, which is what makes a full sync affordable.
@@ -52,7 +52,9 @@ class JobSchedulerMonitor {
     std::vector<store::RunRow> given_back;
     bool has_new_starts = false;
 
-    bool empty() const { return finished.empty() && started.empty() && given_back.empty() && !has_new_starts; }
+    bool empty() const {
+      return finished.empty() && started.empty() && given_back.empty() && !has_new_starts;
+    }
   };
   /// What an exchange did, if its commit went through.
   struct Exchanged {
@@ -115,7 +117,7 @@ class JobSchedulerMonitor {
   Pending pending_;
   std::vector<std::pair<store::Id, store::ChangeKind>> stops_;  ///< Read in a transaction, and done after it.
   int abilities_stored_ = 0;
-  Instant looked_until_;  ///< Turns up to this have been picked, or wait for room.
+  Instant looked_until_;               ///< Turns up to this have been picked, or wait for room.
   std::optional<Exchanged> in_doubt_;  ///< Its commit failed, which does not prove that it did not happen.
   std::int64_t batch_ = 0;
   Instant latest_time_ = Instant::max();  ///< Unknown at first, so the start looks for a step back too.

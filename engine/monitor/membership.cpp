@@ -19,12 +19,19 @@ constexpr auto trusted_for = 6s;
 
 }  // namespace
 
-Lease::Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until, std::function<void(Clock::Steady)> on_renewal)
-    : database_(database), node_(node), clock_(clock), on_renewal_(std::move(on_renewal)), valid_until_(valid_until) {
+Lease::Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until,
+             std::function<void(Clock::Steady)> on_renewal)
+    : database_(database),
+      node_(node),
+      clock_(clock),
+      on_renewal_(std::move(on_renewal)),
+      valid_until_(valid_until) {
   thread_ = named_thread("detent-lease", [this](const std::stop_token& stop) { keep(stop); });
 }
 
-bool Lease::may_judge_others() const { return is_valid() && steady_clock::now() - store::lease >= unbroken_since_.load(); }
+bool Lease::may_judge_others() const {
+  return is_valid() && steady_clock::now() - store::lease >= unbroken_since_.load();
+}
 
 void Lease::keep(const std::stop_token& stop) {
   std::unique_ptr<store::Connection> connection;
@@ -38,7 +45,8 @@ void Lease::keep(const std::stop_token& stop) {
       const auto server_time = store::renew_lease(*connection, database_, node_);
       if (!server_time) return;
       clock_.follow(*server_time, steady_clock::now() - asked);
-      if (!is_valid() || unbroken_since_.load() == Clock::Steady::max()) unbroken_since_ = steady_clock::now();
+      if (!is_valid() || unbroken_since_.load() == Clock::Steady::max())
+        unbroken_since_ = steady_clock::now();
       on_renewal_(asked + trusted_for);
       valid_until_ = asked + trusted_for;
     } catch (const StoreError&) {
@@ -52,7 +60,9 @@ void Lease::keep(const std::stop_token& stop) {
 void Membership::join(const store::Abilities& abilities, std::function<void(Clock::Steady)> on_renewal) {
   store::Id id = 0;
   const auto asked = steady_clock::now();
-  store_.write(name_, [&](store::Transaction& transaction) { id = store::join(transaction, name_, journal_.token(), abilities); });
+  store_.write(name_, [&](store::Transaction& transaction) {
+    id = store::join(transaction, name_, journal_.token(), abilities);
+  });
   id_ = id;
   journal_.note_batch(id_, 0);
   if (store_.database().reach() != store::Database::Reach::network) return;
@@ -99,9 +109,12 @@ std::deque<store::Attempt> Membership::reap(const store::NodeRow& node) {
   });
   if (!is_reaped) return ended;
   store::Journal::discard(store_.database(), node.journal);
-  const auto interrupted = std::ranges::count(ended, RunStatus::interrupted, [](const store::Attempt& one) { return one.run.status; });
-  audience_.log(LogLevel::warning, fmt::format("node {} (pid {}) died without shutting down; {} run{} interrupted",
-                                               node.info.name, node.info.pid, interrupted, interrupted == 1 ? " was" : "s were"));
+  const auto interrupted = std::ranges::count(ended, RunStatus::interrupted,
+                                              [](const store::Attempt& one) { return one.run.status; });
+  audience_.log(
+      LogLevel::warning,
+      fmt::format("node {} (pid {}) died without shutting down; {} run{} interrupted", node.info.name,
+                  node.info.pid, interrupted, interrupted == 1 ? " was" : "s were"));
   return ended;
 }
 

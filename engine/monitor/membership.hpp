@@ -18,7 +18,8 @@ struct Fenced {};
 class Lease {
  public:
   /// `on_renewal` gets the moment until which the node may start jobs.
-  Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until, std::function<void(Clock::Steady)> on_renewal);
+  Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until,
+        std::function<void(Clock::Steady)> on_renewal);
 
   bool is_valid() const { return std::chrono::steady_clock::now() < valid_until_.load(); }
   /// After an outage the others have had no chance to renew theirs, so they get a whole lease to do so.
@@ -40,7 +41,11 @@ class Lease {
 class Membership {
  public:
   Membership(store::JobStore& store, StoreClock& clock, const Audience& audience, std::string name)
-      : store_(store), clock_(clock), audience_(audience), name_(std::move(name)), journal_(store.database()) {}
+      : store_(store),
+        clock_(clock),
+        audience_(audience),
+        name_(std::move(name)),
+        journal_(store.database()) {}
 
   /// Also after being fenced off, as a new node.
   void join(const store::Abilities& abilities, std::function<void(Clock::Steady)> on_renewal);

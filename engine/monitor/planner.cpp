@@ -62,7 +62,8 @@ void Planner::placement_is(store::Placement placement) {
 void Planner::task_is(store::TaskPtr row) {
   TaskState& task = tasks_[row->id];
   must_rearrange_ |= task.row && task.is_mine &&
-                     (needs_thread(task.row->task) != needs_thread(row->task) || task.row->task.overlap != row->task.overlap);
+                     (needs_thread(task.row->task) != needs_thread(row->task) ||
+                      task.row->task.overlap != row->task.overlap);
   task.row = std::move(row);
   setup_.on_task(task.row->task);
   judge(task);
@@ -86,9 +87,11 @@ std::pair<Line, Duration> Planner::place(const store::Entry& entry, const Task& 
   if (entry.kind == store::Entry::Kind::backfill) return {Line::backfill, {}};
   const Line waiting_line = needs_thread(task) ? Line::pool : Line::direct;
   if (entry.kind == store::Entry::Kind::queued) return {waiting_line, {}};
-  // Shares are runs of ids, which are cheap to read together, and they change hands from one time to the next.
+  // Shares are runs of ids, which are cheap to read together, and they change hands from one time to the
+  // next.
   const auto time = static_cast<std::uint64_t>(entry.time.value_or(Instant()).time_since_epoch().count());
-  const std::uint64_t share = static_cast<std::uint64_t>(entry.id / 256 + entry.task) + (time * 0x9e3779b97f4a7c15U >> 40);
+  const std::uint64_t share =
+      static_cast<std::uint64_t>(entry.id / 256 + entry.task) + (time * 0x9e3779b97f4a7c15U >> 40);
   const Duration delay = share % nodes_ == rank_ || !task.host.empty() ? Duration() : head_start;
   if (task.overlap == Overlap::wait) return {waiting_line, delay};
   // Whether the task is still busy at the due time decides what happens, so this is not claimed ahead.
@@ -98,7 +101,8 @@ std::pair<Line, Duration> Planner::place(const store::Entry& entry, const Task& 
 int Planner::allowance(store::Id task) const {
   const int limit = tasks_.at(task).row->task.concurrency;
   const auto elsewhere = elsewhere_.find(task);
-  return limit == Task::unlimited || elsewhere == elsewhere_.end() ? limit : std::max(limit - elsewhere->second, 1);
+  return limit == Task::unlimited || elsewhere == elsewhere_.end() ? limit
+                                                                   : std::max(limit - elsewhere->second, 1);
 }
 
 std::int64_t Planner::task_room(store::Id id, const TaskState& task) const {
@@ -121,7 +125,8 @@ std::int64_t Planner::runner_room() const {
 
 std::int64_t Planner::room(store::Id id, const TaskState& task) const {
   if (!task.is_mine) return largest_batch;  // To be dropped.
-  return std::min({task_room(id, task), needs_thread(task.row->task) ? pool_room() : runner_room(), largest_batch});
+  return std::min(
+      {task_room(id, task), needs_thread(task.row->task) ? pool_room() : runner_room(), largest_batch});
 }
 
 std::optional<std::pair<Line, Action>> Planner::find_pick(Instant by, const Elsewhere* elsewhere) {
@@ -142,11 +147,13 @@ std::optional<std::pair<Line, Action>> Planner::find_pick(Instant by, const Else
       agenda_.erase(entry);
       continue;
     }
-    if (elsewhere != nullptr && definition.concurrency != Task::unlimited && !std::exchange(has_asked_elsewhere_, true)) {
+    if (elsewhere != nullptr && definition.concurrency != Task::unlimited &&
+        !std::exchange(has_asked_elsewhere_, true)) {
       elsewhere_ = (*elsewhere)();
     }
     if (room(entry.task, task) > 0) return std::pair(line, Action::run);
-    if (definition.overlap != Overlap::wait && entry.kind == store::Entry::Kind::trigger && task_room(entry.task, task) <= 0) {
+    if (definition.overlap != Overlap::wait && entry.kind == store::Entry::Kind::trigger &&
+        task_room(entry.task, task) <= 0) {
       return std::pair(line, definition.overlap == Overlap::skip ? Action::skip : Action::replace);
     }
     agenda_.park(agenda_.pop(line));
@@ -168,7 +175,8 @@ std::vector<store::Pick> Planner::pick(Instant by, const Elsewhere& elsewhere) {
     if (!found) break;
     const auto [line, action] = *found;
     const Agenda::Item item = agenda_.pop(line);
-    const Picked& picked = picked_.emplace_back(Picked{item, action == Action::run, needs_thread(tasks_.at(item.task).row->task)});
+    const Picked& picked = picked_.emplace_back(
+        Picked{item, action == Action::run, needs_thread(tasks_.at(item.task).row->task)});
     picks.push_back({item.entry(), action});
     if (!picked.holds_room) continue;
     count_claim(item.task, picked.needs_thread, 1);
@@ -187,11 +195,13 @@ void Planner::claimed(const store::Claimed& claimed) {
     if (picked.holds_room) count_claim(picked.item.task, picked.needs_thread, -1);
   }
   picked_.clear();
-  for (const store::Attempt& attempt : claimed.attempts) count_claim(attempt.run.task_id, needs_thread(attempt.task->task), 1);
+  for (const store::Attempt& attempt : claimed.attempts)
+    count_claim(attempt.run.task_id, needs_thread(attempt.task->task), 1);
   for (const store::Entry& entry : claimed.entries) entry_is(entry);
   for (const store::Entry& entry : claimed.waiting) agenda_.park(entry, Line::direct);
   if (setup_.lead == Duration::zero()) return;
-  // A pick that comes to nothing is the quickest of jobs. Without this, a mass of them would go ten at a time.
+  // A pick that comes to nothing is the quickest of jobs. Without this, a mass of them would go ten at a
+  // time.
   for (const store::Id task : claimed.fruitless) {
     tasks_.at(task).pace.add(now_);
     pool_pace_.add(now_);
@@ -204,7 +214,8 @@ void Planner::ended(const Execution& execution) {
   Pace& pace = tasks_.at(run.task_id).pace;
   if (run.status == RunStatus::queued) {
     pace = {};
-  } else if (run.finished - run.started.value_or(run.finished) < Pace::quick && setup_.lead != Duration::zero()) {
+  } else if (run.finished - run.started.value_or(run.finished) < Pace::quick &&
+             setup_.lead != Duration::zero()) {
     pace.add(now_);
     if (execution.needs_thread()) pool_pace_.add(now_);
   }
@@ -227,7 +238,8 @@ std::optional<Instant> Planner::next_turn(Instant now) {
 std::optional<Instant> Planner::earliest() {
   std::optional<Instant> time;
   for (const Line line : {Line::pool, Line::direct}) {
-    if (const Agenda::Item* head = agenda_.head(line)) time = std::min(head->time, time.value_or(Instant::max()));
+    if (const Agenda::Item* head = agenda_.head(line))
+      time = std::min(head->time, time.value_or(Instant::max()));
   }
   return time;
 }

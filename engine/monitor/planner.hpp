@@ -18,7 +18,9 @@ class Pace {
     since_ = now;
   }
   /// How many claims, beyond those that can start at once, will soon have started too.
-  std::int64_t surplus(Clock::Steady now) const { return count_ == 0 ? 0 : static_cast<std::int64_t>(2 * at(now)); }
+  std::int64_t surplus(Clock::Steady now) const {
+    return count_ == 0 ? 0 : static_cast<std::int64_t>(2 * at(now));
+  }
 
  private:
   double at(Clock::Steady now) const;
@@ -33,8 +35,8 @@ class Planner final : public store::ChangeSink {
   struct Setup {
     int threads;
     std::int64_t most_direct;  ///< Commands and calls under way.
-    /// How far ahead of their times claims are made. With none, as on a manual clock, nothing is guessed at all:
-    /// only what can start at once is claimed.
+    /// How far ahead of their times claims are made. With none, as on a manual clock, nothing is guessed at
+    /// all: only what can start at once is claimed.
     Duration lead;
     std::function<void(const Task&)> on_task;
     std::function<void(store::Id seq, store::ChangeKind why)> on_stop;
@@ -96,7 +98,8 @@ class Planner final : public store::ChangeSink {
   std::int64_t pool_room() const;
   std::int64_t runner_room() const;
   std::int64_t room(store::Id id, const TaskState& task) const;
-  std::optional<std::pair<Agenda::Line, store::Pick::Action>> find_pick(Instant by, const Elsewhere* elsewhere);
+  std::optional<std::pair<Agenda::Line, store::Pick::Action>> find_pick(Instant by,
+                                                                        const Elsewhere* elsewhere);
   void count_claim(store::Id task, bool needs_thread, std::int64_t change);
 
   const Setup setup_;
@@ -107,7 +110,8 @@ class Planner final : public store::ChangeSink {
 
   std::optional<store::Id> seen_;
   std::unordered_map<store::Id, TaskState> tasks_;
-  std::vector<store::Id> tasks_to_read_;  ///< They have become this node's, and their entries are not here yet.
+  std::vector<store::Id>
+      tasks_to_read_;  ///< They have become this node's, and their entries are not here yet.
   bool must_rearrange_ = false;
   Agenda agenda_;
 

@@ -7,7 +7,8 @@
 
 namespace detent::engine {
 
-/// Paces the pruning of history, so that it keeps up with any rate of fires and never holds the store for long.
+/// Paces the pruning of history, so that it keeps up with any rate of fires and never holds the store for
+/// long.
 class Sweeper {
  public:
   Sweeper(store::JobStore& store, Retention retention) : store_(store), retention_(retention) {}

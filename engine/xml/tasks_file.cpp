@@ -1,6 +1,7 @@
 #include <detent/tasks_file.hpp>
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <unordered_map>
@@ -178,8 +179,18 @@ Declaration read_tasks_file(std::istream& text, const std::filesystem::path& fil
 }
 
 Declaration read_tasks_file(const std::filesystem::path& file, const std::vector<std::string>* classes) {
+  std::string version = file_version(file);
   std::ifstream text = xml::open_input(file, limits::xml_bytes);
-  return read_tasks_file(text, file, classes);
+  Declaration declaration = read_tasks_file(text, file, classes);
+  declaration.file_version = std::move(version);
+  return declaration;
+}
+
+std::string file_version(const std::filesystem::path& file) {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return "missing";
+  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec);
 }
 
 }  // namespace detent

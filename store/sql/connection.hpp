@@ -20,12 +20,13 @@ class Value {
   Value(std::integral auto number) : number_(static_cast<std::int64_t>(number)), type_(Type::integer) {}
   Value(Instant instant) : Value(instant.time_since_epoch().count()) {}
   Value(std::string_view text)
-      : text_(text.data()), size_(static_cast<std::uint32_t>(text.size())), type_(text.empty() ? Type::null : Type::text) {}
+      : text_(text.data()),
+        size_(static_cast<std::uint32_t>(text.size())),
+        type_(text.empty() ? Type::null : Type::text) {}
   Value(const std::string& text) : Value(std::string_view(text)) {}
   Value(const char* text) : Value(std::string_view(text)) {}
   template <class Enum>
-    requires std::is_enum_v<Enum>
-  Value(Enum value) : Value(to_string(value)) {}
+  requires std::is_enum_v<Enum> Value(Enum value) : Value(to_string(value)) {}
   template <class T>
   Value(const std::optional<T>& value) : Value(value ? Value(*value) : Value()) {}
 

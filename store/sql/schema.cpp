@@ -112,8 +112,9 @@ void check_schema_version(std::string_view location, std::int64_t version) {
   if (version == schema_version) return;
   throw StoreError(
       version > schema_version
-          ? fmt::format("{}: a newer Detent wrote this database (format {}; this one knows {}); upgrade Detent",
-                        location, version, schema_version)
+          ? fmt::format(
+                "{}: a newer Detent wrote this database (format {}; this one knows {}); upgrade Detent",
+                location, version, schema_version)
           : fmt::format("{}: the database is damaged (there is no format {})", location, version));
 }
 

@@ -28,7 +28,8 @@ class Dialect {
   /// A statement, for `instead_of`, that fails the edit.
   virtual std::string refuse_if(std::string_view condition, std::string_view message) const = 0;
   /// Has `body` run, holding the store's write lock, for each row of an `insert`, `update` or `delete`.
-  virtual std::string instead_of(std::string_view event, std::string_view view, std::string_view body) const = 0;
+  virtual std::string instead_of(std::string_view event, std::string_view view,
+                                 std::string_view body) const = 0;
 };
 
 /// The statements that make an empty database a store: tables, then the views that operators use.
@@ -39,7 +40,8 @@ std::string view_edits(const Dialect& dialect);
 /// Throws StoreError unless this release can use a store of that version.
 void check_schema_version(std::string_view location, std::int64_t version);
 
-// What a trigger shows, in terms of its rows in detent_triggers (d), detent_progress (p) and detent_tasks (k).
+// What a trigger shows, in terms of its rows in detent_triggers (d), detent_progress (p) and detent_tasks
+// (k).
 namespace shown {
 
 inline constexpr std::string_view from =

@@ -119,8 +119,8 @@ void SqliteConnection::write_rows(std::string_view on_conflict, const Table& tab
     if (cells.size() < rows * width) continue;
     const std::string row = fmt::format("({})", fmt::join(std::string(width, '?'), ","));
     sqlite3_stmt* statement =
-        prepared(fmt::format("INSERT OR {} INTO {} ({}) VALUES {}", on_conflict, table.name,
-                             table.columns, fmt::join(std::vector<std::string_view>(rows, row), ",")));
+        prepared(fmt::format("INSERT OR {} INTO {} ({}) VALUES {}", on_conflict, table.name, table.columns,
+                             fmt::join(std::vector<std::string_view>(rows, row), ",")));
     for (; cells.size() >= rows * width; cells = cells.subspan(rows * width)) {
       execute(statement, cells.first(rows * width), {});
     }

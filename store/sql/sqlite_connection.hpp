@@ -25,7 +25,8 @@ class SqliteConnection final : public Connection {
   void rollback() noexcept override;
   void run(std::string_view sql, Values params, const RowHandler& handler) override;
   void run_for_keys(std::string_view sql, Values params, Values keys, const RowHandler& handler) override;
-  // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction anyway.
+  // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction
+  // anyway.
   void insert(const Table& table, Values cells) override { write_rows("FAIL", table, cells); }
   void overwrite(const Table& table, Values cells) override { write_rows("REPLACE", table, cells); }
 

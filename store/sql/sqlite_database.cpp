@@ -31,8 +31,10 @@ class SqliteDialect final : public Dialect {
   std::string refuse_if(std::string_view condition, std::string_view message) const override {
     return fmt::format("SELECT RAISE(ABORT, '{}') WHERE {};\n", message, condition);
   }
-  std::string instead_of(std::string_view event, std::string_view view, std::string_view body) const override {
-    return fmt::format("CREATE TRIGGER detent_{0}_{1} INSTEAD OF {0} ON {1} BEGIN\n{2}END;\n", event, view, body);
+  std::string instead_of(std::string_view event, std::string_view view,
+                         std::string_view body) const override {
+    return fmt::format("CREATE TRIGGER detent_{0}_{1} INSTEAD OF {0} ON {1} BEGIN\n{2}END;\n", event, view,
+                       body);
   }
 };
 
@@ -69,7 +71,8 @@ class SqliteDatabase final : public Database {
  private:
   void find_or_create_file(bool create) const {
     if (create) {
-      // Owner-only, since whoever can write to it can run commands. SQLite gives its side files the same mode.
+      // Owner-only, since whoever can write to it can run commands. SQLite gives its side files the same
+      // mode.
       const int file = open(location_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
       if (file >= 0) close(file);
       if (file < 0 && errno != EEXIST) {
@@ -99,7 +102,8 @@ class SqliteDatabase final : public Database {
   }
 
   void check_for_damage(std::int64_t up_to_bytes) {
-    if (first_->integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") > up_to_bytes) {
+    if (first_->integer("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size") >
+        up_to_bytes) {
       return;
     }
     first_->query("PRAGMA quick_check(1)", {}, [&](Values row) {
@@ -115,8 +119,8 @@ class SqliteDatabase final : public Database {
     created_ = !holds_store();
     if (created_) {
       first_->script(schema(SqliteDialect()));
-      first_->script(
-          fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, schema_version));
+      first_->script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
+                                 schema_version));
     }
     first_->commit();
   }

@@ -13,8 +13,10 @@ namespace detent::store {
 namespace {
 
 constexpr std::array<std::string_view, 20> task_text{
-    "description", "class",   "command", "url",   "host", "concurrency", "overlap", "timeout",          "retries", "backoff",
-    "recover",     "params",  "shell",   "dir",   "run_as", "env",       "method",  "uninstall_status", "headers", "body"};
+    "description", "class",   "command", "url",     "host",    "concurrency",
+    "overlap",     "timeout", "retries", "backoff", "recover", "params",
+    "shell",       "dir",     "run_as",  "env",     "method",  "uninstall_status",
+    "headers",     "body"};
 constexpr std::array<std::string_view, 7> trigger_text{"schedule", "zone",   "misfire",    "calendar",
                                                        "jitter",   "params", "description"};
 
@@ -43,7 +45,8 @@ class EditWriter {
 
   std::string insert_trigger() const {
     // A trigger with no service joins its task's, if only one service has such a task.
-    const std::string_view service = R"(coalesce(NEW.service, (SELECT CASE WHEN count(*) = 1 THEN min(service) END
+    const std::string_view service =
+        R"(coalesce(NEW.service, (SELECT CASE WHEN count(*) = 1 THEN min(service) END
       FROM detent_tasks WHERE name = NEW.task AND presence = 'present'), 'default'))";
     const std::string row = fmt::format("service = {} AND name = NEW.name", service);
     return dialect_.refuse_if("NEW.name IS NULL OR NEW.task IS NULL", "a trigger needs a name and a task") +
@@ -68,12 +71,13 @@ INSERT INTO detent_edits (id, trigger_id, edited_at, editor, replan, set_state, 
   FROM detent_triggers WHERE {row};
 )",
                        fmt::arg("service", service), fmt::arg("row", row), fmt::arg("task", task_id(service)),
-                       fmt::arg("note_move", note_move(row, service)), fmt::arg("text", set_all(trigger_text)),
+                       fmt::arg("note_move", note_move(row, service)),
+                       fmt::arg("text", set_all(trigger_text)),
                        fmt::arg("start", dialect_.read_time("NEW.start_time")),
                        fmt::arg("end", dialect_.read_time("NEW.end_time")),
-                       fmt::arg("next", dialect_.read_time("NEW.next_fire_time")), fmt::arg("credit", credit()),
-                       fmt::arg("now", dialect_.now()), fmt::arg("editor", dialect_.editor()),
-                       fmt::arg("edit_id", edit_id));
+                       fmt::arg("next", dialect_.read_time("NEW.next_fire_time")),
+                       fmt::arg("credit", credit()), fmt::arg("now", dialect_.now()),
+                       fmt::arg("editor", dialect_.editor()), fmt::arg("edit_id", edit_id));
   }
 
   std::string update_trigger() const {
@@ -82,7 +86,8 @@ INSERT INTO detent_edits (id, trigger_id, edited_at, editor, replan, set_state, 
                                              changed("calendar"), changed("jitter"));
     return refuse_rename("trigger") + dialect_.refuse_if("NEW.task IS NULL", "a trigger needs a task") +
            refuse_nonsense(changed("state")) + reserve_task("OLD.service", "NEW.task") +
-           fmt::format(R"(
+           fmt::format(
+               R"(
 INSERT INTO detent_edits
   SELECT {edit_id}, NULL, d.id, {now}, {editor},
     CASE WHEN {afresh} THEN 'afresh' WHEN {reshaped} THEN 'reshape' END,
@@ -100,17 +105,17 @@ UPDATE detent_progress SET
     WHEN {afresh} OR {reshaped} THEN NULL ELSE next_at END
   WHERE id = (SELECT id FROM detent_triggers WHERE {row});
 )",
-                       fmt::arg("row", old_row), fmt::arg("afresh", afresh), fmt::arg("reshaped", reshaped),
-                       fmt::arg("new_state", changed("state")), fmt::arg("new_next", changed("next_fire_time")),
-                       fmt::arg("next", dialect_.read_time("NEW.next_fire_time")),
-                       fmt::arg("note_move", note_move(old_row, "OLD.service")),
-                       fmt::arg("text", set_changed(trigger_text)),
-                       fmt::arg("task", if_changed("task", task_id("OLD.service"), "task_id")),
-                       fmt::arg("priority", if_changed("priority", "coalesce(NEW.priority, 5)", "priority")),
-                       fmt::arg("start", if_changed("start_time", dialect_.read_time("NEW.start_time"), "start_at")),
-                       fmt::arg("end", if_changed("end_time", dialect_.read_time("NEW.end_time"), "end_at")),
-                       fmt::arg("credit", credit()), fmt::arg("now", dialect_.now()),
-                       fmt::arg("editor", dialect_.editor()), fmt::arg("edit_id", edit_id));
+               fmt::arg("row", old_row), fmt::arg("afresh", afresh), fmt::arg("reshaped", reshaped),
+               fmt::arg("new_state", changed("state")), fmt::arg("new_next", changed("next_fire_time")),
+               fmt::arg("next", dialect_.read_time("NEW.next_fire_time")),
+               fmt::arg("note_move", note_move(old_row, "OLD.service")),
+               fmt::arg("text", set_changed(trigger_text)),
+               fmt::arg("task", if_changed("task", task_id("OLD.service"), "task_id")),
+               fmt::arg("priority", if_changed("priority", "coalesce(NEW.priority, 5)", "priority")),
+               fmt::arg("start", if_changed("start_time", dialect_.read_time("NEW.start_time"), "start_at")),
+               fmt::arg("end", if_changed("end_time", dialect_.read_time("NEW.end_time"), "end_at")),
+               fmt::arg("credit", credit()), fmt::arg("now", dialect_.now()),
+               fmt::arg("editor", dialect_.editor()), fmt::arg("edit_id", edit_id));
   }
 
   std::string delete_trigger() const {
@@ -184,12 +189,14 @@ INSERT INTO detent_edits (id, task_id, edited_at, editor) SELECT {3}, id, {4}, {
 
   std::string refuse_nonsense(std::string_view state_is_set) const {
     std::string sql = dialect_.refuse_if(
-        fmt::format("{} AND coalesce(lower(NEW.state), '') NOT IN ('active', 'paused', 'removed')", state_is_set),
+        fmt::format("{} AND coalesce(lower(NEW.state), '') NOT IN ('active', 'paused', 'removed')",
+                    state_is_set),
         "state can be set to active, paused or removed");
     for (const std::string_view column : {"next_fire_time", "start_time", "end_time"}) {
       const std::string value = fmt::format("NEW.{}", column);
-      sql += dialect_.refuse_if(fmt::format("{} IS NOT NULL AND {} IS NULL", value, dialect_.read_time(value)),
-                                fmt::format("{} is not a time such as 2027-03-01 09:00:00Z", column));
+      sql +=
+          dialect_.refuse_if(fmt::format("{} IS NOT NULL AND {} IS NULL", value, dialect_.read_time(value)),
+                             fmt::format("{} is not a time such as 2027-03-01 09:00:00Z", column));
     }
     return sql;
   }

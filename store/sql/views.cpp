@@ -32,17 +32,17 @@ std::string runs_view(const Dialect& dialect) {
     const bool is_queued = table == "detent_queued";
     const std::string no_time = fmt::format("CAST(NULL AS {})", dialect.integer());
     const std::string_view live_status = "CASE WHEN r.started_at IS NULL THEN 'queued' ELSE 'running' END";
-    return fmt::format(R"(
+    return fmt::format(
+        R"(
 SELECT {} AS id, k.service, k.name AS task, d.name AS trigger_name, {} AS scheduled_time, {} AS started_time,
   {} AS finished_time, {} AS status, r.rule, {} AS missed, r.attempt, {} AS node, {} AS message, {} AS output
 FROM {} r JOIN detent_tasks k ON k.id = r.task_id LEFT JOIN detent_triggers d ON d.id = r.trigger_id {}
 )",
-                       id, dialect.show_time("r.scheduled_at"),
-                       dialect.show_time(is_queued ? no_time : "r.started_at"),
-                       dialect.show_time(is_past ? "r.finished_at" : no_time),
-                       is_past ? "r.status" : (is_queued ? "'queued'" : live_status), is_past ? "r.missed" : "0",
-                       is_queued ? "NULL" : "(SELECT name FROM detent_nodes WHERE id = r.node)",
-                       is_past ? "r.message" : "NULL", is_past ? "r.output" : "NULL", table, where);
+        id, dialect.show_time("r.scheduled_at"), dialect.show_time(is_queued ? no_time : "r.started_at"),
+        dialect.show_time(is_past ? "r.finished_at" : no_time),
+        is_past ? "r.status" : (is_queued ? "'queued'" : live_status), is_past ? "r.missed" : "0",
+        is_queued ? "NULL" : "(SELECT name FROM detent_nodes WHERE id = r.node)",
+        is_past ? "r.message" : "NULL", is_past ? "r.output" : "NULL", table, where);
   };
   const std::string_view either_id = "coalesce(nullif(r.first_seq, 0), r.seq)";
   // First attempts stand apart, so that a search or a sort by id can use the table's key.

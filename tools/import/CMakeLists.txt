@@ -1,7 +1,3 @@
-if(NOT TARGET detent::xml)
-  add_subdirectory(${PROJECT_SOURCE_DIR}/engine/xml ${PROJECT_BINARY_DIR}/engine/xml)
-endif()
-
 # ICU knows the zone names of Windows and Java. libxml2 already depends on it.
 find_package(ICU REQUIRED COMPONENTS i18n uc)
 

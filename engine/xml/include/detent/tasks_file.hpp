@@ -23,4 +23,7 @@ Declaration read_tasks_file(const std::filesystem::path& file,
 Declaration read_tasks_file(std::istream& text, const std::filesystem::path& file,
                             const std::vector<std::string>* classes = nullptr);
 
+/// Text that differs whenever the file at that path does, or is missing. It is never empty.
+std::string file_version(const std::filesystem::path& file);
+
 }  // namespace detent
