@@ -1,0 +1,11 @@
+# Job classes in a shared library. With Detent installed:
+#
+#   cmake -S . -B build && cmake --build build
+#   detent run tasks.xml --plugin build/libgreeter.so
+cmake_minimum_required(VERSION 3.25)
+project(greeter LANGUAGES C CXX)
+
+find_package(detent REQUIRED)
+
+add_library(greeter MODULE greeter.cpp)
+target_link_libraries(greeter PRIVATE detent::detent)

@@ -1,0 +1,31 @@
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
+
+add_executable(detent_program
+  add.cpp
+  calendar.cpp
+  check_and_next.cpp
+  command.cpp
+  edits.cpp
+  host.cpp
+  import.cpp
+  json_lines.cpp
+  list_and_why.cpp
+  main.cpp
+  manual_runs.cpp
+  nodes.cpp
+  options.cpp
+  plugins.cpp
+  progress.cpp
+  run.cpp
+  run_log.cpp
+  runs.cpp
+  simulate.cpp
+  terminal.cpp
+  words.cpp)
+target_link_libraries(detent_program PRIVATE detent_import detent_report CLI11::CLI11 spdlog::spdlog fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(detent_program PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
+# Plugins find the library's symbols in the program.
+set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent ENABLE_EXPORTS ON
+                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS detent_program)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <detent/time.hpp>
+
+#include <string>
+
+// What a long-running process owes to the system around it.
+
+namespace detent::cli {
+
+/// Opens /dev/null in place of a closed standard stream, so that no other file gets its number.
+void occupy_standard_descriptors();
+
+/// As PID 1, forks: the child returns, and the parent stays behind to pass signals on and to reap the orphans
+/// that the kernel hands it. The scheduler thus waits for its own children only. Call it before any thread.
+void leave_init_behind();
+
+/// Each command and HTTP call under way holds descriptors, and the usual soft limit is 1024.
+void raise_open_file_limit();
+
+/// Catches the signals that steer `detent run`, and those that would end it when a write fails. They are
+/// caught rather than blocked or ignored, because a job's process would inherit that. Make only one.
+class Signals {
+ public:
+  enum class Request { none, reload, stop };
+
+  Signals();
+  Request wait(Duration limit);
+
+ private:
+  int pipe_ = -1;
+};
+
+/// Tells systemd how the service is doing, if it asked.
+class ServiceManager {
+ public:
+  /// Takes `NOTIFY_SOCKET` out of the environment, so that no job speaks for the service.
+  ServiceManager();
+  void notify(std::string_view state) const;
+
+ private:
+  std::string socket_;
+};
+
+}  // namespace detent::cli
