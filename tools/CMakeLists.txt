@@ -1,4 +1,4 @@
-set(folders report import server cli)
+set(folders report import server cli packaging)
 if(BUILD_TESTING)
   list(APPEND folders bench)
 endif()

@@ -25,7 +25,10 @@ add_executable(detent_program
   words.cpp)
 target_link_libraries(detent_program PRIVATE detent_import detent_report CLI11::CLI11 spdlog::spdlog fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(detent_program PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
-# Plugins find the library's symbols in the program.
-set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent ENABLE_EXPORTS ON
-                                                RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Plugins find all of the library in the program.
+set_target_properties(detent_program PROPERTIES ENABLE_EXPORTS ON)
+foreach(library triggers misfire store xml detent)
+  set_property(TARGET detent_program PROPERTY LINK_LIBRARY_OVERRIDE_detent_${library} WHOLE_ARCHIVE)
+endforeach()
 install(TARGETS detent_program)

@@ -30,7 +30,7 @@ class AddCommand : public StoreCommand {
       apply(rehearsal);
     }
     Control store = has_task() ? Control(database_.location(), Control::IfMissing::create) : database_.open();
-    if (store.created()) remark("Created the database " + store.location());
+    if (store.created()) remark("Created the store " + store.location());
     return execute_on(store);
   }
 

@@ -67,7 +67,6 @@ class RunCommand : public Command {
     RunLog log(options_.misfire);
     options_.log = log.sink();
     Scheduler scheduler(database_.location(std::filesystem::path(file_).parent_path()), options_);
-    if (scheduler.created()) log.write(LogLevel::info, "Created the database " + scheduler.location());
     for (const auto& [name, factory] : plugin.classes) scheduler.register_class(name, factory);
     scheduler.listen(log.listener());
     if (declaration) {
@@ -113,7 +112,7 @@ class RunCommand : public Command {
 
   void shut_down(Scheduler& scheduler, Signals& signals, RunLog& log) const {
     // Long enough for a command that ignores TERM to get its KILL.
-    constexpr Duration last_chance = std::chrono::seconds(8);
+    constexpr Duration last_chance = std::chrono::seconds(5);
     scheduler.stop();
     if (!scheduler.running().empty()) {
       log.write(LogLevel::info, fmt::format("Stopping; waiting for {}. Ctrl-C or SIGTERM again interrupts.",
