@@ -1,0 +1,4 @@
+find_package(CURL 7.87 REQUIRED)
+
+detent_library(http call.cpp runner.cpp secrets.cpp)
+target_link_libraries(detent_http PUBLIC detent::detent PRIVATE CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json)
