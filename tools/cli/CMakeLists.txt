@@ -11,6 +11,7 @@ add_executable(detent_program
   import.cpp
   json_lines.cpp
   list_and_why.cpp
+  listen.cpp
   main.cpp
   manual_runs.cpp
   nodes.cpp
@@ -23,7 +24,7 @@ add_executable(detent_program
   simulate.cpp
   terminal.cpp
   words.cpp)
-target_link_libraries(detent_program PRIVATE detent_import detent_report CLI11::CLI11 spdlog::spdlog fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(detent_program PRIVATE detent_server detent::http detent_import detent_report CLI11::CLI11 spdlog::spdlog fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(detent_program PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
 set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Plugins find all of the library in the program.

@@ -1,10 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/host.hpp"
+#include "cli/listen.hpp"
 #include "cli/options.hpp"
 #include "cli/plugins.hpp"
 #include "cli/run_log.hpp"
 #include "cli/words.hpp"
 
+#include <detent/http.hpp>
 #include <detent/tasks_file.hpp>
 
 #include <fmt/format.h>
@@ -29,8 +31,8 @@ class RunCommand : public Command {
   About about() const override {
     return {"run",
             "Run the scheduler",
-            {"detent run tasks.xml", "detent run tasks.xml --plugin ./libjobs.so --shutdown-timeout 5m",
-             "detent run --db jobs.db"}};
+            {"detent run tasks.xml --listen 8080",
+             "detent run tasks.xml --plugin ./libjobs.so --shutdown-timeout 5m", "detent run --db jobs.db"}};
   }
 
   void declare(Syntax& syntax) override {
@@ -51,6 +53,7 @@ class RunCommand : public Command {
                  });
     syntax.number("--keep-runs", "Runs to keep for each trigger (default: 10000)",
                   options_.history.runs_per_trigger, std::int64_t{1});
+    listen_.declare(syntax);
   }
 
   Exit execute() override {
@@ -61,6 +64,7 @@ class RunCommand : public Command {
 
     // All that can be refused comes before the database is opened, or created.
     if (!options_.node.empty()) validate_name("node", options_.node);
+    listen_.check();
     const Plugin plugin = load_plugins(plugins_);
     std::optional<Declaration> declaration = read_file(plugin);
 
@@ -68,7 +72,9 @@ class RunCommand : public Command {
     options_.log = log.sink();
     Scheduler scheduler(database_.location(std::filesystem::path(file_).parent_path()), options_);
     for (const auto& [name, factory] : plugin.classes) scheduler.register_class(name, factory);
+    scheduler.register_http(make_http_runner());
     scheduler.listen(log.listener());
+    const auto server = listen_.serve(scheduler, options_.log, std::filesystem::path(file_).parent_path());
     if (declaration) {
       scheduler.load(*declaration);
       declaration.reset();
@@ -150,6 +156,7 @@ class RunCommand : public Command {
   std::string file_;
   DatabaseOption database_;
   Options options_;
+  ListenOptions listen_;
   std::vector<std::string> plugins_;
   std::optional<Duration> shutdown_timeout_;
 };

@@ -1,0 +1,16 @@
+find_package(Boost 1.74 REQUIRED CONFIG)
+
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} openapi.json console/*.js console/*.css
+     console/*.html console/*.svg)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp "-DFILES=${embedded}" -P embed.cmake
+  DEPENDS embed.cmake ${embedded}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+
+add_library(detent_server STATIC bodies.cpp call.cpp changes.cpp embedded.cpp guard.cpp health.cpp openapi.cpp
+                                 queries.cpp server.cpp studies.cpp tokens.cpp transport.cpp)
+target_link_libraries(detent_server PUBLIC detent_report PRIVATE detent::http detent_import Boost::headers fmt::fmt)
+target_compile_definitions(detent_server PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(embedded.cpp transport.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

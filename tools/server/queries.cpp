@@ -1,0 +1,292 @@
+// The operations that read the store.
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "report/upcoming.hpp"
+#include "server/guard.hpp"
+
+namespace detent::server {
+namespace {
+
+using Kind = Target::Kind;
+using report::to_json;
+
+constexpr std::int64_t default_page = 100;
+constexpr std::size_t timeline_lanes = 12;
+constexpr std::int64_t timeline_marks = 120;
+
+template <class Record>
+Json array_of(const std::vector<Record>& records, const Zone& zone) {
+  Json array = Json::array();
+  for (const Record& record : records) {
+    if constexpr (requires { to_json(record); }) {
+      array.push_back(to_json(record));
+    } else {
+      array.push_back(to_json(record, zone));
+    }
+  }
+  return array;
+}
+
+Json page_of(Json items, std::optional<std::int64_t> next = std::nullopt) {
+  Json page;
+  page["items"] = std::move(items);
+  page["next"] = next ? Json(*next) : Json();
+  return page;
+}
+
+/// Given one record more than a page holds, drops it and returns the cursor that leads to it.
+template <class Record>
+std::optional<std::int64_t> cut_to_page(std::vector<Record>& records, std::int64_t limit) {
+  if (std::ssize(records) <= limit) return std::nullopt;
+  records.resize(limit);
+  return records.back().cursor;
+}
+
+Target filter_of(const Call& call) {
+  if (!call.text("trigger").empty()) return {call.service(), call.text("trigger"), Kind::trigger};
+  if (!call.text("task").empty()) return {call.service(), call.text("task"), Kind::task};
+  return Target::whole_service(call.service());
+}
+
+std::vector<Instant> coming_times(const Call& call, const TriggerInfo& info, std::size_t count) {
+  try {
+    const auto calendars = info.trigger.calendar.empty() ? std::vector<NamedCalendar>()
+                                                         : call.control.calendars(info.trigger.service);
+    return report::next_times(info, calendars, count);
+  } catch (const InvalidInput&) {
+    return {};  // The trigger's `problem` says why.
+  }
+}
+
+Json list_triggers(const Call& call) {
+  const std::int64_t limit = call.amount("limit", default_page);
+  TriggerQuery query{.target = filter_of(call),
+                     .search = call.text("search"),
+                     .troubled = call.flag("troubled"),
+                     .soonest_first = call.flag("soonest"),
+                     .after = call.number("after").value_or(0),
+                     .limit = limit + 1};
+  if (query.soonest_first && query.after != 0)
+    throw InvalidInput("soonest gives one page, so it takes no after");
+  for (const auto& state : call.list("state")) query.states.push_back(parse_trigger_state(state));
+  auto triggers = call.control.triggers(query);
+  const auto next = cut_to_page(triggers, limit);
+  return page_of(array_of(triggers, call.zone()), query.soonest_first ? std::nullopt : next);
+}
+
+Json get_trigger(const Call& call) {
+  const TriggerInfo info = one_trigger(call, named<Kind::trigger>(call));
+  Json json = to_json(info, call.zone());
+  json["next_times"] = array_of(coming_times(call, info, call.amount("count", 5)), call.zone());
+  return json;
+}
+
+Json list_tasks(const Call& call) {
+  auto tasks = call.control.tasks(Target::whole_service(call.service()));
+  const std::int64_t first = std::min(call.number("after").value_or(0), std::ssize(tasks));
+  const std::int64_t last = std::min(first + call.amount("limit", default_page), std::ssize(tasks));
+  std::vector<TaskInfo> page(tasks.begin() + first, tasks.begin() + last);
+  for (TaskInfo& info : page) info.task = masked(std::move(info.task));
+  return page_of(array_of(page, call.zone()), last < std::ssize(tasks) ? std::optional(last) : std::nullopt);
+}
+
+Json get_task(const Call& call) {
+  auto found = call.control.tasks(call.control.resolve(named<Kind::task>(call)));
+  if (found.empty()) throw NotFound("there is no task '" + call.path.at("name") + "'");
+  found[0].task = masked(std::move(found[0].task));
+  return to_json(found[0], call.zone());
+}
+
+template <Kind kind>
+Json explain(const Call& call) {
+  return to_json(call.control.why(named<kind>(call), call.zone()));
+}
+
+Json list_missing(const Call& call) {
+  const auto [from, to] = call.period();
+  auto times = call.control.missing_times(named<Kind::trigger>(call), from, to);
+  const auto count = std::ssize(times);
+  times.resize(std::min(count, call.amount("limit", default_page)));
+  return {{"count", count}, {"times", array_of(times, call.zone())}};
+}
+
+Json list_runs(const Call& call) {
+  const std::int64_t limit = call.amount("limit", default_page);
+  RunQuery query{.target = filter_of(call),
+                 .since = call.instant("since"),
+                 .until = call.instant("until"),
+                 .before = call.number("before"),
+                 .after = call.number("after"),
+                 .limit = limit + 1};
+  for (const auto& status : call.list("status")) query.statuses.push_back(parse_run_status(status));
+  auto runs = call.control.runs(query);
+  auto next = cut_to_page(runs, limit);
+  if (query.after) next = runs.empty() ? *query.after : runs.back().cursor;
+  if (call.flag("last_attempt")) {
+    std::erase_if(runs, [&](const Run& run) {
+      const auto latest = call.control.runs({.id = run.id, .limit = 1});
+      return !latest.empty() && latest[0].attempt > run.attempt;
+    });
+  }
+  return page_of(array_of(runs, call.zone()), next);
+}
+
+Json get_run(const Call& call) {
+  auto attempts = attempts_of(call, true);
+  Json json = to_json(attempts.front(), call.zone());
+  attempts.erase(attempts.begin());
+  json["earlier_attempts"] = array_of(attempts, call.zone());
+  return json;
+}
+
+Json list_services(const Call& call) {
+  auto services = call.control.services();
+  const std::string only = call.service();
+  std::erase_if(services, [&](const ServiceInfo& service) { return !only.empty() && service.name != only; });
+  return page_of(array_of(services, call.zone()));
+}
+
+Json list_calendars(const Call& call) {
+  return page_of(array_of(call.control.calendars(call.service()), call.zone()));
+}
+
+Json list_nodes(const Call& call) { return page_of(array_of(call.control.nodes(), call.zone())); }
+
+Json preview(const Call& call) {
+  if (call.text("schedule").empty()) throw InvalidInput("give the parameter schedule");
+  const Schedule schedule = Schedule::parse(call.text("schedule"));
+  const Instant from = call.instant("from").value_or(call.control.now());
+  const std::int64_t count = call.amount("count", 5);
+  Trigger trigger;
+  if (!call.text("trigger").empty()) trigger = one_trigger(call, filter_of(call)).trigger;
+  trigger.schedule = call.text("schedule");
+  if (!call.text("zone").empty()) trigger.zone = call.text("zone");
+  const Zone zone = trigger.zone.empty() ? Zone::local() : Zone::named(trigger.zone);
+  const auto times = trigger.name.empty()
+                         ? report::next_times(schedule, zone, from, count)
+                         : report::first_times(trigger, call.control.calendars(trigger.service), from, count);
+  return {{"meaning", schedule.describe()}, {"zone", zone.name()}, {"times", array_of(times, zone)}};
+}
+
+/// The triggers most worth watching, in order of name: some in trouble, some that ran last, and the soonest.
+std::map<std::pair<std::string, std::string>, TriggerInfo> notable_triggers(const Call& call) {
+  const Target all = Target::whole_service(call.service());
+  std::map<std::pair<std::string, std::string>, TriggerInfo> chosen;
+  const auto choose = [&](const TriggerQuery& query) {
+    for (TriggerInfo& info : call.control.triggers(query)) {
+      if (chosen.size() < timeline_lanes) chosen[{info.trigger.service, info.trigger.name}] = info;
+    }
+  };
+  choose({.target = all, .troubled = true, .limit = timeline_lanes / 3});
+  for (const Run& run : call.control.runs({.target = all, .limit = timeline_lanes / 3})) {
+    try {
+      if (!run.trigger.empty()) choose({.target = {run.service, run.trigger, Kind::trigger}});
+    } catch (const NotFound&) {
+      continue;  // History outlives its trigger.
+    }
+  }
+  choose({.target = all, .soonest_first = true, .limit = timeline_lanes});
+  return chosen;
+}
+
+Json timeline(const Call& call) {
+  const auto [from, to] = call.period();
+  Json lanes = Json::array();
+  for (const auto& [key, info] : notable_triggers(call)) {
+    const auto runs = call.control.runs(
+        {.target = {key.first, key.second, Kind::trigger}, .since = from, .limit = timeline_marks});
+    auto times = coming_times(call, info, timeline_marks);
+    times.erase(std::ranges::lower_bound(times, to), times.end());
+    lanes.push_back({{"trigger", to_json(info, call.zone())},
+                     {"runs", array_of(runs, call.zone())},
+                     {"more_runs", std::ssize(runs) == timeline_marks},
+                     {"times", array_of(times, call.zone())},
+                     {"more_times", std::ssize(times) == timeline_marks}});
+  }
+  return page_of(std::move(lanes));
+}
+
+Json get_status(const Call& call) {
+  const Status status = call.health.status();
+  return {{"version", DETENT_VERSION},
+          {"time", to_json(call.control.now(), call.zone())},
+          {"problems", call.health.problems()},
+          {"store_error", status.store_error.empty() ? Json() : Json(status.store_error)},
+          {"oldest_overdue", format_duration(status.oldest_overdue)},
+          {"threads", status.threads},
+          {"busy_threads", status.busy_threads},
+          {"running", status.running},
+          {"scheduled", status.scheduled},
+          {"commands_allowed", call.commands_allowed},
+          {"token",
+           {{"name", call.grant.name},
+            {"writes", call.grant.writes},
+            {"service", call.grant.service.empty() ? Json() : Json(call.grant.service)}}}};
+}
+
+}  // namespace
+
+std::vector<Route> query_routes() {
+  return {
+      {"GET",
+       "/triggers",
+       "List triggers, oldest first",
+       list_triggers,
+       "TriggerPage",
+       {"service", "task", "state", "search", "troubled", "soonest", "after", "limit", "zone"}},
+      {"GET",
+       "/triggers/{service}/{name}",
+       "A trigger, with its next times",
+       get_trigger,
+       "Trigger",
+       {"count", "zone"}},
+      {"GET",
+       "/triggers/{service}/{name}/why",
+       "Why it did or did not run",
+       explain<Kind::trigger>,
+       "Explanation",
+       {"zone"}},
+      {"GET",
+       "/triggers/{service}/{name}/missing",
+       "The times that a backfill would run",
+       list_missing,
+       "Missing",
+       {"from", "to", "limit", "zone"}},
+      {"GET", "/tasks", "List tasks", list_tasks, "TaskPage", {"service", "after", "limit", "zone"}},
+      {"GET", "/tasks/{service}/{name}", "A task", get_task, "Task", {"zone"}},
+      {"GET",
+       "/tasks/{service}/{name}/why",
+       "Why it did or did not run",
+       explain<Kind::task>,
+       "Explanation",
+       {"zone"}},
+      {"GET",
+       "/runs",
+       "List attempts, newest first, without their output",
+       list_runs,
+       "RunPage",
+       {"service", "task", "trigger", "status", "since", "until", "last_attempt", "before", "after", "limit",
+        "zone"}},
+      {"GET", "/runs/{id}", "A run, with its output and earlier attempts", get_run, "Run", {"zone"}},
+      {"GET", "/services", "List services", list_services, "ServicePage"},
+      {"GET", "/calendars", "List calendars", list_calendars, "CalendarPage", {"service"}},
+      {"GET", "/nodes", "List nodes", list_nodes, "NodePage", {"zone"}},
+      {"GET",
+       "/next",
+       "Explain a schedule and give its next times",
+       preview,
+       "Preview",
+       {"schedule", "zone", "from", "count", "service", "trigger"}},
+      {"GET",
+       "/timeline",
+       "Past and coming runs of the triggers most worth watching",
+       timeline,
+       "Timeline",
+       {"service", "from", "to", "zone"}},
+      {"GET", "/status", "This node's health, and what the token may do", get_status, "Status", {"zone"}},
+  };
+}
+
+}  // namespace detent::server

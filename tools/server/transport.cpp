@@ -1,0 +1,310 @@
+#include "server/transport.hpp"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <detent/text.hpp>
+#include <list>
+#include <thread>
+
+namespace detent::server {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using asio::ip::tcp;
+using boost::system::error_code;
+using std::chrono::seconds;
+
+constexpr seconds idle_limit{75};
+constexpr seconds head_time_limit{10};
+constexpr seconds body_time_limit{30};
+constexpr seconds linger_limit{5};
+
+/// Leaves most of the process's descriptors to the store and the jobs.
+std::size_t connection_limit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::clamp<rlim_t>(files.rlim_cur / 4, 1, 1024);
+}
+
+tcp::endpoint parse_address(asio::io_context& io, std::string_view address) {
+  const auto colon = address.rfind(':');
+  std::string_view host = colon == std::string_view::npos ? "" : address.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  if (host.empty() || host == "localhost") host = "127.0.0.1";
+  const auto port = to_integer(address.substr(colon + 1));
+  if (!port || *port < 0 || *port > 65535) {
+    throw InvalidInput(fmt::format("cannot listen on '{}': write PORT or HOST:PORT, such as 8080", address));
+  }
+  error_code error;
+  const auto found = tcp::resolver(io).resolve(host, std::to_string(*port), tcp::resolver::passive, error);
+  if (error) throw InvalidInput(fmt::format("cannot listen on '{}': {}", address, error.message()));
+  return *found.begin();
+}
+
+std::string serialise(const Response& response, bool keep_alive, bool with_body) {
+  std::string text = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n"
+      "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
+      response.status, std::string(http::obsolete_reason(http::int_to_status(response.status))),
+      response.type, response.body.size(), keep_alive ? "keep-alive" : "close");
+  for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, value);
+  text += "\r\n";
+  if (with_body) text += response.body;
+  return text;
+}
+
+Response unreadable(const error_code& error) {
+  if (error == asio::error::operation_aborted) return error_response(408, "the request came too slowly");
+  if (error == http::error::header_limit || error == http::error::buffer_overflow) {
+    return error_response(431, fmt::format("the URL and headers are over {} KiB", head_limit >> 10));
+  }
+  if (error == http::error::body_limit) {
+    return error_response(413, fmt::format("the body is over {} MiB", body_limit >> 20));
+  }
+  return error_response(400, "this is not a valid HTTP request: " + error.message());
+}
+
+/// Has the calling thread give way to those that fire triggers. Linux keeps this value for each thread.
+void give_way() {
+  thread_local const int once = nice(10);
+  static_cast<void>(once);
+}
+
+}  // namespace
+
+void check_address(std::string_view address) {
+  asio::io_context io;
+  parse_address(io, address);
+}
+
+/// What the connections share. All but the lanes belongs to `thread`.
+class Transport::Hub {
+ public:
+  Hub(const std::string& address, Handler handler);
+  ~Hub() {
+    io.stop();
+    thread.join();
+    for (auto& lane : lanes) lane.stop();
+    for (auto& lane : lanes) lane.join();
+  }
+  void accept();
+
+  const Handler handler;
+  const std::size_t limit = connection_limit();
+  std::size_t open = 0;
+  /// The connections that wait for their peer with no request under way, longest first. At the limit, the
+  /// first gives up its place, so that those who send nothing can keep nobody out.
+  std::list<Connection*> unproven;
+  std::size_t large_bodies = 0;
+
+  asio::io_context io{1};
+  tcp::acceptor acceptor{io};
+  tcp::endpoint endpoint;
+  asio::steady_timer pause{io};
+  std::array<asio::thread_pool, 3> lanes{asio::thread_pool(4), asio::thread_pool(2), asio::thread_pool(1)};
+  std::thread thread;
+};
+
+class Transport::Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Hub& hub, tcp::socket socket) : hub_(hub), socket_(std::move(socket)) { ++hub_.open; }
+  ~Connection() {
+    release();
+    --hub_.open;
+  }
+
+  void await_request() {
+    parser_.emplace();
+    parser_->header_limit(head_limit);
+    parser_->body_limit(body_limit);
+    become_unproven();
+    if (buffer_.size() > 0) return read_head();
+    allow(idle_limit);
+    socket_.async_wait(tcp::socket::wait_read, [self = shared_from_this()](const error_code& error) {
+      if (!error) self->read_head();
+    });
+  }
+
+  void evict() {
+    release();
+    error_code ignored;
+    socket_.close(ignored);
+  }
+
+ private:
+  void read_head() {
+    allow(head_time_limit);
+    http::async_read_header(socket_, buffer_, *parser_, after_reading(&Connection::route));
+  }
+
+  void route() {
+    const auto& head = parser_->get();
+    const bool is_head = head.method() == http::verb::head;
+    auto answer = hub_.handler({.method = is_head ? "GET" : std::string(head.method_string()),
+                                .target = std::string(head.target()),
+                                .authorization = std::string(head[http::field::authorization])});
+    if (const auto* response = std::get_if<Response>(&answer)) return reply(*response);
+    release();
+    work_ = std::get<Work>(std::move(answer));
+    if (parser_->is_done()) return start_work();
+
+    // Memory is bounded by how many large bodies there are at once. Small ones never wait for them.
+    if (parser_->content_length().value_or(body_limit) > (256 << 10)) {
+      if (hub_.large_bodies >= 32) return reply(error_response(429, "too many large requests at once"));
+      ++hub_.large_bodies;
+      large_ = true;
+    }
+    allow(body_time_limit);
+    if (!boost::beast::iequals(head[http::field::expect], "100-continue")) return read_body();
+    send("HTTP/1.1 100 Continue\r\n\r\n", &Connection::read_body);
+  }
+
+  void read_body() { http::async_read(socket_, buffer_, *parser_, after_reading(&Connection::start_work)); }
+
+  void start_work() {
+    timer_.expires_at(asio::steady_timer::time_point::max());
+    asio::post(hub_.lanes.at(static_cast<std::size_t>(work_.lane)), [self = shared_from_this()]() mutable {
+      give_way();
+      Response response = self->work_.run(self->parser_->get().body());
+      auto& io = self->hub_.io;
+      asio::post(io, [self = std::move(self), response = std::move(response)] { self->reply(response); });
+    });
+  }
+
+  void reply(const Response& response, bool readable = true) {
+    const bool keep_alive = readable && parser_->is_done() && parser_->get().keep_alive();
+    const bool with_body = parser_->get().method() != http::verb::head;
+    parser_.reset();
+    become_unproven();
+    allow(body_time_limit);
+    send(serialise(response, keep_alive, with_body),
+         keep_alive ? &Connection::await_request : &Connection::linger);
+  }
+
+  /// Closing with input unread would reset the connection, and the peer could lose the reply.
+  void linger() {
+    error_code ignored;
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    allow(linger_limit);
+    discard_input();
+  }
+
+  void discard_input() {
+    buffer_.clear();
+    socket_.async_read_some(buffer_.prepare(head_limit), after(&Connection::discard_input));
+  }
+
+  using Step = void (Connection::*)();
+  using Completion = std::function<void(const error_code&, std::size_t)>;
+
+  void send(std::string text, Step next) {
+    output_ = std::move(text);
+    asio::async_write(socket_, asio::buffer(output_), after(next));
+  }
+
+  Completion after(Step next) {
+    return [self = shared_from_this(), next](const error_code& error, std::size_t) {
+      std::string().swap(self->output_);
+      if (!error) std::invoke(next, self);
+    };
+  }
+
+  Completion after_reading(Step next) {
+    return [self = shared_from_this(), next](const error_code& error, std::size_t) {
+      if (!error) return std::invoke(next, self);
+      if (error != http::error::end_of_stream) self->reply(unreadable(error), false);
+    };
+  }
+
+  /// Cancels what the socket is doing after `time`, and again until that has caught it in the middle of a
+  /// step.
+  void allow(seconds time) {
+    timer_.expires_after(time);
+    timer_.async_wait([weak = weak_from_this()](const error_code& error) {
+      const auto self = weak.lock();
+      if (error || !self || self->timer_.expiry() > std::chrono::steady_clock::now()) return;
+      error_code ignored;
+      self->socket_.cancel(ignored);
+      self->allow(seconds(1));
+    });
+  }
+
+  void become_unproven() {
+    release();
+    place_ = hub_.unproven.insert(hub_.unproven.end(), this);
+  }
+
+  void release() {
+    if (place_) hub_.unproven.erase(*place_);
+    place_.reset();
+    if (std::exchange(large_, false)) --hub_.large_bodies;
+  }
+
+  Hub& hub_;
+  tcp::socket socket_;
+  asio::steady_timer timer_{hub_.io};
+  boost::beast::flat_buffer buffer_{4 * head_limit};
+  std::optional<http::request_parser<http::string_body>> parser_;
+  Work work_;
+  std::string output_;
+  std::optional<std::list<Connection*>::iterator> place_;
+  bool large_ = false;
+};
+
+Transport::Hub::Hub(const std::string& address, Handler handler) : handler(std::move(handler)) {
+  try {
+    acceptor = tcp::acceptor(io, parse_address(io, address));
+    endpoint = acceptor.local_endpoint();
+  } catch (const boost::system::system_error& error) {
+    throw Error(fmt::format("cannot listen on '{}': {}", address, error.code().message()));
+  }
+  accept();
+  thread = std::thread([this] {
+    pthread_setname_np(pthread_self(), "detent-api");
+    io.run();
+  });
+}
+
+void Transport::Hub::accept() {
+  acceptor.async_accept([this](error_code error, tcp::socket socket) {
+    if (error) {  // Out of descriptors, most likely.
+      pause.expires_after(std::chrono::milliseconds(100));
+      pause.async_wait([this](const error_code&) { accept(); });
+      return;
+    }
+    if (open >= limit && !unproven.empty()) {
+      unproven.front()->evict();
+    } else if (open >= limit) {
+      return accept();
+    }
+    socket.set_option(tcp::no_delay(true), error);
+    std::make_shared<Connection>(*this, std::move(socket))->await_request();
+    accept();
+  });
+}
+
+Transport::Transport(const std::string& address, Handler handler)
+    : hub_(std::make_unique<Hub>(address, std::move(handler))) {}
+
+Transport::~Transport() = default;
+
+std::string Transport::url() const {
+  auto address = hub_->endpoint.address();
+  if (address.is_unspecified()) address = asio::ip::address_v4::loopback();
+  const std::string host = address.is_v6() ? "[" + address.to_string() + "]" : address.to_string();
+  return fmt::format("http://{}:{}", host, hub_->endpoint.port());
+}
+
+bool Transport::is_loopback() const { return hub_->endpoint.address().is_loopback(); }
+
+}  // namespace detent::server
