@@ -31,7 +31,7 @@ bool DatabaseOption::is_missing() const {
 Control DatabaseOption::open() const {
   if (is_missing()) {
     throw NotFound(
-        fmt::format("there is no database at {}; name one with --db or DETENT_DB, or create it "
+        fmt::format("there is no store at {}; name one with --db or DETENT_DB, or create it "
                     "with 'detent run' or 'detent add'",
                     std::filesystem::absolute(location()).string()));
   }

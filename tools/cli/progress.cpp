@@ -62,6 +62,8 @@ void show_outlook(const Control& store, const Target& target, const Zone& zone) 
     const TriggerInfo& info = found.front();
     if (const auto next = info.next_fire_time; next && info.state == TriggerState::active) {
       say(fmt::format("Next: {} ({}).", local_time(next, zone), relative_time(*next, store.now())));
+    } else if (info.state == TriggerState::complete) {
+      say("It will not fire: its schedule has no time left.", Colour::yellow);
     } else if (info.state != TriggerState::active) {
       say(fmt::format("It is {}.", to_string(info.state)), Colour::yellow);
     }

@@ -1,0 +1,22 @@
+if(NOT TARGET detent_program)
+  return()
+endif()
+
+# These link nothing, so what they use of the library must come from the program that loads them.
+add_library(greeter_plugin MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/greeter.cpp)
+add_library(probe_plugin MODULE probe_plugin.cpp)
+foreach(plugin greeter_plugin probe_plugin)
+  target_include_directories(${plugin} PRIVATE $<TARGET_PROPERTY:detent_program,INCLUDE_DIRECTORIES>)
+  target_compile_options(${plugin} PRIVATE -O0)
+endforeach()
+
+detent_test(cli SOURCES control_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp processes_test.cpp
+                        run_test.cpp
+            LIBRARIES detent::detent nlohmann_json::nlohmann_json)
+detent_test(promises SOURCES promises_test.cpp LIBRARIES detent::detent)
+foreach(test cli_test promises_test)
+  add_dependencies(${test} detent_program greeter_plugin probe_plugin)
+  target_compile_definitions(${test} PRIVATE DETENT_PROGRAM="$<TARGET_FILE:detent_program>"
+                                             GREETER_PLUGIN="$<TARGET_FILE:greeter_plugin>"
+                                             PROBE_PLUGIN="$<TARGET_FILE:probe_plugin>")
+endforeach()
