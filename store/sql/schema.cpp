@@ -16,33 +16,33 @@ CREATE TABLE detent_store (
 INSERT INTO detent_store VALUES (0, 0, 0, 0, 0);
 
 CREATE TABLE detent_services (
-  name TEXT PRIMARY KEY, file TEXT, load_error TEXT, revision {int} NOT NULL
+  name {text} PRIMARY KEY, file {text}, load_error {text}, revision {int} NOT NULL
 );
 
 CREATE TABLE detent_calendars (
-  service TEXT NOT NULL, name TEXT NOT NULL, rules TEXT, declared_as {int} NOT NULL,
+  service {text} NOT NULL, name {text} NOT NULL, rules {text}, declared_as {int} NOT NULL,
   PRIMARY KEY (service, name)
 );
 
 -- A task that is removed, or only referred to, keeps a row, with that as its problem.
 CREATE TABLE detent_tasks (
-  id {int} PRIMARY KEY, service TEXT NOT NULL, name TEXT NOT NULL, description TEXT,
-  class TEXT, command TEXT, url TEXT, method TEXT, headers TEXT, body TEXT, params TEXT,
-  concurrency TEXT, overlap TEXT, timeout TEXT, retries {int}, backoff TEXT, recover TEXT, host TEXT,
-  shell TEXT, dir TEXT, run_as TEXT, env TEXT, uninstall_status {int},
-  presence TEXT NOT NULL, origin TEXT NOT NULL, fingerprint {int} NOT NULL, declared_on TEXT,
-  problem TEXT, paused_at {int}, lost_a_trigger {int}, change TEXT, changed_by TEXT, changed_at {int},
+  id {int} PRIMARY KEY, service {text} NOT NULL, name {text} NOT NULL, description {text},
+  class {text}, command {text}, url {text}, method {text}, headers {text}, body {text}, params {text},
+  concurrency {text}, overlap {text}, timeout {text}, retries {int}, backoff {text}, recover {text}, host {text},
+  shell {text}, dir {text}, run_as {text}, env {text}, uninstall_status {int},
+  presence {text} NOT NULL, origin {text} NOT NULL, fingerprint {int} NOT NULL, declared_on {text},
+  problem {text}, paused_at {int}, lost_a_trigger {int}, change {text}, changed_by {text}, changed_at {int},
   UNIQUE (name, service)
 ) {strict};
 
-CREATE TABLE detent_job_states (task_id {int} PRIMARY KEY, state TEXT);
+CREATE TABLE detent_job_states (task_id {int} PRIMARY KEY, state {text});
 
 CREATE TABLE detent_triggers (
-  id {int} PRIMARY KEY, task_id {int} NOT NULL, name TEXT NOT NULL, schedule TEXT, zone TEXT,
-  priority {int} NOT NULL, start_at {int}, end_at {int}, misfire TEXT, calendar TEXT, jitter TEXT, params TEXT,
-  anchor {int} NOT NULL, spent_until {int}, presence TEXT NOT NULL, problem TEXT,
-  service TEXT NOT NULL, description TEXT, origin TEXT NOT NULL, fingerprint {int} NOT NULL,
-  follows {int}, change TEXT, changed_by TEXT, changed_at {int},
+  id {int} PRIMARY KEY, task_id {int} NOT NULL, name {text} NOT NULL, schedule {text}, zone {text},
+  priority {int} NOT NULL, start_at {int}, end_at {int}, misfire {text}, calendar {text}, jitter {text}, params {text},
+  anchor {int} NOT NULL, spent_until {int}, presence {text} NOT NULL, problem {text},
+  service {text} NOT NULL, description {text}, origin {text} NOT NULL, fingerprint {int} NOT NULL,
+  follows {int}, change {text}, changed_by {text}, changed_at {int},
   UNIQUE (name, service)
 ) {strict};
 CREATE INDEX detent_triggers_by_task ON detent_triggers (task_id, id);
@@ -52,7 +52,7 @@ CREATE INDEX detent_triggers_invalid ON detent_triggers (id) WHERE problem IS NO
 
 -- What each fire changes: narrow, and with no index to keep up.
 CREATE TABLE detent_progress (
-  id {int} PRIMARY KEY, state TEXT NOT NULL, next_at {int}, prev_at {int}, fire_count {int} NOT NULL,
+  id {int} PRIMARY KEY, state {text} NOT NULL, next_at {int}, prev_at {int}, fire_count {int} NOT NULL,
   misfire_count {int} NOT NULL, last_record {int} NOT NULL, records {int} NOT NULL, touched_at {int} NOT NULL
 );
 
@@ -68,7 +68,7 @@ CREATE INDEX detent_queued_repeats ON detent_queued (first_seq) WHERE first_seq 
 CREATE TABLE detent_live ({record}, {attempts}, node {int} NOT NULL, started_at {int});
 CREATE TABLE detent_past (
   {record}, node {int} NOT NULL, started_at {int}, finished_at {int} NOT NULL,
-  status TEXT NOT NULL, missed {int} NOT NULL, message TEXT, output TEXT
+  status {text} NOT NULL, missed {int} NOT NULL, message {text}, output {text}
 );
 CREATE INDEX detent_past_unsuccessful ON detent_past (seq) WHERE status <> 'succeeded';
 CREATE INDEX detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
@@ -76,34 +76,35 @@ CREATE INDEX detent_past_untriggered ON detent_past (task_id, seq) WHERE trigger
 
 -- One row for each start of a scheduler.
 CREATE TABLE detent_nodes (
-  id {int} PRIMARY KEY, name TEXT NOT NULL, host TEXT, pid {int} NOT NULL, journal TEXT, state TEXT NOT NULL,
-  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, abilities TEXT
+  id {int} PRIMARY KEY, name {text} NOT NULL, host {text}, pid {int} NOT NULL, journal {text}, state {text} NOT NULL,
+  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, abilities {text}
 );
 CREATE INDEX detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'draining');
 
 -- What running nodes must read again: ranges of ids.
-CREATE TABLE detent_changes (id {int} PRIMARY KEY, kind TEXT NOT NULL, first_id {int}, last_id {int});
+CREATE TABLE detent_changes (id {int} PRIMARY KEY, kind {text} NOT NULL, first_id {int}, last_id {int});
 
 -- Edits through the views that Detent has yet to check and plan.
 CREATE TABLE detent_edits (
-  id {int} PRIMARY KEY, task_id {int}, trigger_id {int}, edited_at {int} NOT NULL, editor TEXT,
-  replan TEXT, set_state TEXT, set_next {int},
-  was_state TEXT, was_next {int}, was_schedule TEXT, was_zone TEXT
+  id {int} PRIMARY KEY, task_id {int}, trigger_id {int}, edited_at {int} NOT NULL, editor {text},
+  replan {text}, set_state {text}, set_next {int},
+  was_state {text}, was_next {int}, was_schedule {text}, was_zone {text}
 );
 )";
 
 constexpr std::string_view record = R"(
   seq {0} PRIMARY KEY, first_seq {0} NOT NULL, attempt {0} NOT NULL, task_id {0} NOT NULL,
   trigger_id {0} NOT NULL, previous {0} NOT NULL, ordinal {0} NOT NULL, fire_count {0} NOT NULL,
-  scheduled_at {0} NOT NULL, rule TEXT, params TEXT)";
+  scheduled_at {0} NOT NULL, rule {1}, params {1})";
 
 constexpr std::string_view attempts = "retried {0} NOT NULL, recovered {0} NOT NULL, by_hand {0} NOT NULL";
 
 }  // namespace
 
 std::string schema(const Dialect& dialect) {
-  return fmt::format(tables, fmt::arg("int", dialect.integer()), fmt::arg("strict", dialect.strict()),
-                     fmt::arg("record", fmt::format(record, dialect.integer())),
+  return fmt::format(tables, fmt::arg("int", dialect.integer()), fmt::arg("text", dialect.text()),
+                     fmt::arg("strict", dialect.strict()),
+                     fmt::arg("record", fmt::format(record, dialect.integer(), dialect.text())),
                      fmt::arg("attempts", fmt::format(attempts, dialect.integer()))) +
          views(dialect) + view_edits(dialect);
 }

@@ -14,6 +14,8 @@ class Dialect {
   virtual ~Dialect() = default;
   /// A 64-bit integer type.
   virtual std::string_view integer() const = 0;
+  /// A text type that sorts by its bytes.
+  virtual std::string_view text() const = 0;
   /// What makes a table refuse values of the wrong type.
   virtual std::string_view strict() const = 0;
   /// An operator like `<>` to which NULL is a value.

@@ -17,6 +17,7 @@ constexpr std::int64_t application_id = 0x44544e54;  // "DTNT"
 class SqliteDialect final : public Dialect {
  public:
   std::string_view integer() const override { return "INTEGER"; }
+  std::string_view text() const override { return "TEXT"; }
   std::string_view strict() const override { return "STRICT"; }
   std::string_view differs() const override { return "IS NOT"; }
   std::string now() const override { return read_time("'now'"); }

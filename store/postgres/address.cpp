@@ -1,0 +1,70 @@
+#include "address.hpp"
+
+#include <libpq-fe.h>
+#include <detent/error.hpp>
+
+#include <map>
+#include <memory>
+
+namespace detent::store::postgres {
+namespace {
+
+using Parts = std::map<std::string, std::string>;
+
+/// A password with a bare `@`, `/` or `?` in it spills into other parts, which error messages would show.
+bool has_spilt(Parts& parts) {
+  return parts["user"].find('?') != std::string::npos || parts["host"].find('@', 1) != std::string::npos ||
+         parts["port"].find_first_not_of("0123456789,") != std::string::npos ||
+         parts["dbname"].find('@') != std::string::npos;
+}
+
+Parts parse(const std::string& url) {
+  // libpq's reason for a refusal quotes the URL, so it is not asked for.
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(
+      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  Parts parts;
+  for (const PQconninfoOption* one = options.get(); one != nullptr && one->keyword != nullptr; ++one) {
+    if (one->val != nullptr) parts[one->keyword] = one->val;
+  }
+  if (!options || has_spilt(parts)) {
+    throw InvalidInput(
+        "the database's URL is not of the form postgresql://user:password@host:port/database?option=value, "
+        "with options that libpq knows; in a password, write @ as %40, / as %2F, & as %26 and % as %25");
+  }
+  return parts;
+}
+
+/// Drops the parameters that hold a secret: `password` and `sslpassword`, however they are encoded.
+std::string public_query(std::string_view query) {
+  std::string kept;
+  while (!query.empty()) {
+    const std::string parameter(query.substr(0, query.find('&')));
+    query.remove_prefix(std::min(query.size(), parameter.size() + 1));
+    const Parts parts = parse("postgresql:///?" + parameter);
+    if (parts.contains("password") || parts.contains("sslpassword")) continue;
+    kept.append(kept.empty() ? "?" : "&").append(parameter);
+  }
+  return kept;
+}
+
+}  // namespace
+
+Address::Address(std::string given) : url(std::move(given)) {
+  parse(url);
+  std::string_view rest = url;
+  const auto take = [&](std::size_t size) {
+    const std::string_view part = rest.substr(0, size);
+    rest.remove_prefix(part.size());
+    return part;
+  };
+  shown = take(rest.find("://") + 3);
+  if (const auto end = rest.find_first_of("@/"); end != std::string_view::npos && rest[end] == '@') {
+    const std::string_view user = take(end);
+    shown += user.substr(0, user.find(':'));
+  }
+  shown += take(rest.find('?'));
+  take(1);
+  shown += public_query(rest);
+}
+
+}  // namespace detent::store::postgres

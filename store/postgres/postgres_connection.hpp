@@ -1,0 +1,43 @@
+#pragma once
+
+#include "wire.hpp"
+
+namespace detent::store::postgres {
+
+/// An SQL call that takes the store's write lock until the transaction ends. Each schema has its own.
+std::string take_write_lock();
+
+class PostgresConnection final : public Connection {
+ public:
+  /// Connects when it is first used. With no `schema`, names are looked up as the server is set to.
+  PostgresConnection(Address address, std::string schema)
+      : address_(std::move(address)), schema_(std::move(schema)) {}
+
+  void confine_to(const std::string& schema);
+  /// Runs several statements.
+  void script(const std::string& sql);
+
+  void begin(Access access) override;
+  void commit() override;
+  void rollback() noexcept override;
+  void run(std::string_view sql, Values params, const RowHandler& handler) override;
+  void run_for_keys(std::string_view sql, Values params, Values keys, const RowHandler& handler) override;
+  void insert(const Table& table, Values cells) override;
+  void overwrite(const Table& table, Values cells) override;
+
+ private:
+  std::unique_ptr<Wire> open() const;
+  /// Connects if need be, unless that would lose a transaction, and hangs up if `action` throws.
+  void use(const std::function<void(Wire&)>& action);
+  std::string confront_lock_holder() const;
+  void vacuum() noexcept;
+
+  Address address_;
+  std::string schema_;
+  std::unique_ptr<Wire> wire_;
+  bool is_in_transaction_ = false;
+  std::unique_ptr<Wire> vacuum_wire_;
+  std::size_t claims_since_vacuum_ = 0;
+};
+
+}  // namespace detent::store::postgres

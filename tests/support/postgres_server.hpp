@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+
+#include "process.hpp"
+
+namespace detent::test {
+
+/// Runs statements in a session of its own, as `StoreUnderTest::sql` does. A transaction stays open from one
+/// call to the next.
+class PostgresShell {
+ public:
+  explicit PostgresShell(const std::string& url);
+  std::string operator()(const std::string& statements) const;
+
+ private:
+  std::shared_ptr<void> connection_;
+};
+
+/// A real PostgreSQL on loopback, in a scratch folder. It ends with the object, or with the thread that
+/// started it. User `detent` needs no password; any other does.
+class PostgresServer {
+ public:
+  /// The one that tests share when they do it no harm.
+  static PostgresServer& shared();
+
+  PostgresServer();
+  ~PostgresServer();
+
+  void start();
+  /// SIGINT shuts it down; SIGQUIT is as a crash.
+  void stop(int signal);
+
+  int port() const { return port_; }
+  /// Makes a new, empty schema and returns its URL.
+  std::string new_schema() const;
+  std::string url() const;
+
+ private:
+  std::vector<std::string> command(const std::string& program, std::vector<std::string> arguments) const;
+
+  Scratch folder_;
+  int port_ = 0;
+  std::optional<Process> process_;
+};
+
+/// A socket that listens on loopback, at a port of the system's choice.
+struct LoopbackListener {
+  LoopbackListener();
+  ~LoopbackListener() { close(socket); }
+  LoopbackListener(const LoopbackListener&) = delete;
+  LoopbackListener& operator=(const LoopbackListener&) = delete;
+
+  int socket;
+  int port;
+};
+
+}  // namespace detent::test
