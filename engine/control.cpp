@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "shared.hpp"
+#include "store/copy.hpp"
 #include "store/define.hpp"
 #include "store/encoding.hpp"
 #include "store/history.hpp"
@@ -157,6 +158,12 @@ std::vector<RunId> Control::backfill(const Target& trigger, Instant from, Instan
 
 void Control::drain(std::string_view node, bool draining) {
   shared_->change(actor_, [&](Transaction& t) { store::drain(t, node, draining); });
+}
+
+CopyCount Control::copy_to(const std::string& database) {
+  CopyCount count;
+  shared_->change(actor_, [&](Transaction& t) { count = store::copy_store(t, database); });
+  return count;
 }
 
 Target Control::resolve(const Target& target) const {

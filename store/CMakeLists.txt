@@ -1,5 +1,5 @@
 detent_library(store
-  abilities.cpp by_hand.cpp calendars.cpp changes.cpp claims.cpp clock_step.cpp cycles.cpp declare.cpp define.cpp
+  abilities.cpp by_hand.cpp calendars.cpp changes.cpp claims.cpp clock_step.cpp copy.cpp cycles.cpp declare.cpp define.cpp
   definitions.cpp encoding.cpp endings.cpp halt.cpp history.cpp identity.cpp job_store.cpp journal.cpp nodes.cpp
   planning.cpp pruning.cpp queries.cpp records.cpp rows.cpp scope.cpp settle.cpp transaction.cpp
   sql/database.cpp sql/schema.cpp sql/sqlite_connection.cpp sql/sqlite_database.cpp sql/view_edits.cpp sql/views.cpp)

@@ -77,7 +77,7 @@ Transaction::~Transaction() {
   if (!committed_) session_.connection->rollback();
 }
 
-void Transaction::commit() {
+void Transaction::flush() {
   write_announcements();
   if (counters_ != stored_counters_) {
     db().query(
@@ -85,7 +85,12 @@ void Transaction::commit() {
         "catalog = ?5",
         {counters_.task, counters_.trigger, counters_.record, counters_.change, counters_.catalog});
   }
-  db().commit();
+  db();
+}
+
+void Transaction::commit() {
+  flush();
+  db_unflushed().commit();
   committed_ = true;
 }
 
@@ -295,6 +300,7 @@ void Transaction::write_announcements() {
     first = last + 1;
   }
   db_unflushed().insert(changes_table, cells);
+  announced_.clear();
 }
 
 void for_each_trigger(Transaction& transaction, std::span<const Id> ids,

@@ -59,6 +59,8 @@ class Transaction {
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
+  /// Sends everything that `commit` would, so that the tables are whole.
+  void flush();
   void commit();
 
   /// Set once the write lock is held, so that times rise from one transaction to the next.

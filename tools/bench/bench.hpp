@@ -13,6 +13,7 @@ struct Job {
   std::string folder;    ///< For other files.
   std::int64_t size = 0;
   int seconds = 10;
+  int nodes = 1;  ///< How many schedulers share a burst.
 };
 
 /// Adds a figure to the JSON line that the program prints.

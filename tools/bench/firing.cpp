@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <deque>
 #include <fstream>
 #include <latch>
 #include <numeric>
@@ -37,14 +38,17 @@ double fires_per_second(const Job& job, const std::vector<Task>& tasks, const st
                         Instant due) {
   std::latch unfinished(std::ssize(triggers));
   std::atomic<bool> has_failed = false;
-  Scheduler scheduler(job.database);
-  scheduler.register_function("probe", [](JobContext&) {});
-  scheduler.listen({.finished = [&](const Run& run) {
-    if (run.status != RunStatus::succeeded) has_failed = true;
-    unfinished.count_down();
-  }});
-  scheduler.add(triggers, tasks);
-  start_before(scheduler, due);
+  std::deque<Scheduler> nodes;
+  while (std::ssize(nodes) < job.nodes) {
+    Scheduler& scheduler = nodes.emplace_back(job.database);
+    scheduler.register_function("probe", [](JobContext&) {});
+    scheduler.listen({.finished = [&](const Run& run) {
+      if (run.status != RunStatus::succeeded) has_failed = true;
+      unfinished.count_down();
+    }});
+  }
+  nodes.front().add(triggers, tasks);
+  for (Scheduler& scheduler : nodes) start_before(scheduler, due);
   unfinished.wait();
   if (has_failed) throw Error("a fire did not succeed");
   return static_cast<double>(triggers.size()) * 1000 / milliseconds_since(due);

@@ -4,6 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <detent/text.hpp>
+#ifdef DETENT_POSTGRES
+#include <detent/postgres.hpp>
+#endif
 
 #include <filesystem>
 #include <fstream>
@@ -59,6 +62,9 @@ Instant after_loading(const Job& job, std::int64_t count) {
 int main(int count, char** arguments) {
   using namespace detent;
   using namespace detent::bench;
+#ifdef DETENT_POSTGRES
+  enable_postgres();
+#endif
   const std::map<std::string_view, void (*)(const bench::Job&)> workloads{
       {"burst", burst},       {"burst-cron", burst_cron}, {"steady", steady},        {"reload", reload},
       {"commands", commands}, {"adds", single_adds},      {"batch-add", batch_add},  {"restart", restart},
@@ -66,9 +72,9 @@ int main(int count, char** arguments) {
   const std::vector<std::string_view> words(arguments + 1, arguments + count);
   if (words.size() < 2 || words.size() % 2 != 0 || !workloads.contains(words[0]) ||
       to_integer(words[1]) < 1) {
-    fmt::print(
-        stderr,
-        "usage: detent_bench WORKLOAD SIZE [--db FILE|URL] [--seconds N] [--sync-delay 2ms]\nworkloads:");
+    fmt::print(stderr,
+               "usage: detent_bench WORKLOAD SIZE [--db FILE|URL] [--nodes N] [--seconds N] [--sync-delay "
+               "2ms]\nworkloads:");
     for (const auto& [name, unused] : workloads) fmt::print(stderr, " {}", name);
     fmt::print(stderr, "\n");
     return 2;
@@ -85,6 +91,8 @@ int main(int count, char** arguments) {
         job.database = value;
       } else if (words[index] == "--seconds") {
         job.seconds = static_cast<int>(to_integer(value).value_or(job.seconds));
+      } else if (words[index] == "--nodes") {
+        job.nodes = static_cast<int>(std::max<std::int64_t>(to_integer(value).value_or(1), 1));
       } else if (words[index] == "--sync-delay") {
         sync_delay = parse_duration(value);
       } else {

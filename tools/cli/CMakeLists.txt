@@ -6,6 +6,7 @@ add_executable(detent_program
   calendar.cpp
   check_and_next.cpp
   command.cpp
+  copy.cpp
   edits.cpp
   host.cpp
   import.cpp
@@ -26,6 +27,10 @@ add_executable(detent_program
   words.cpp)
 target_link_libraries(detent_program PRIVATE detent_server detent::http detent_import detent_report CLI11::CLI11 spdlog::spdlog fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(detent_program PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
+if(TARGET detent::postgres)
+  target_link_libraries(detent_program PRIVATE detent::postgres)
+  target_compile_definitions(detent_program PRIVATE DETENT_POSTGRES)
+endif()
 set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Plugins find all of the library in the program.
 set_target_properties(detent_program PROPERTIES ENABLE_EXPORTS ON)

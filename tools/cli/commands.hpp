@@ -16,6 +16,7 @@ void add_edits(Commands& commands);
 void add_manual_runs(Commands& commands);
 void add_calendar(Commands& commands);
 void add_nodes(Commands& commands);
+void add_copy(Commands& commands);
 void add_import(Commands& commands);
 
 }  // namespace detent::cli

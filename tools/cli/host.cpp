@@ -62,6 +62,15 @@ void occupy_standard_descriptors() {
   }
 }
 
+void hide_database_urls(std::span<char*> arguments) {
+  for (char* argument : arguments) {
+    const std::string_view text = argument;
+    const auto url = std::min(text.find("postgresql://"), text.find("postgres://"));
+    if (url == std::string_view::npos) continue;
+    std::fill(argument + text.find("://", url) + 3, argument + text.size(), '*');
+  }
+}
+
 void leave_init_behind() {
   if (getpid() != 1) return;
   handle(SIGCHLD, SIG_DFL);

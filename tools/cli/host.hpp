@@ -2,6 +2,7 @@
 
 #include <detent/time.hpp>
 
+#include <span>
 #include <string>
 
 // What a long-running process owes to the system around it.
@@ -10,6 +11,9 @@ namespace detent::cli {
 
 /// Opens /dev/null in place of a closed standard stream, so that no other file gets its number.
 void occupy_standard_descriptors();
+
+/// Overwrites the PostgreSQL URLs in the program's arguments, which anyone can read with `ps`.
+void hide_database_urls(std::span<char*> arguments);
 
 /// As PID 1, forks: the child returns, and the parent stays behind to pass signals on and to reap the orphans
 /// that the kernel hands it. The scheduler thus waits for its own children only. Call it before any thread.

@@ -2,6 +2,10 @@
 #include "cli/host.hpp"
 #include "cli/terminal.hpp"
 
+#ifdef DETENT_POSTGRES
+#include <detent/postgres.hpp>
+#endif
+
 #include <cstdio>
 
 namespace detent::cli {
@@ -10,10 +14,11 @@ namespace {
 Exit dispatch(std::span<char*> arguments) {
   Commands commands;
   for (const auto add : {add_run, add_check_and_next, add_simulate, add_list_and_why, add_runs, add_add,
-                         add_edits, add_manual_runs, add_calendar, add_nodes, add_import}) {
+                         add_edits, add_manual_runs, add_calendar, add_nodes, add_copy, add_import}) {
     add(commands);
   }
   Command* command = choose_command(commands, arguments);
+  hide_database_urls(arguments);
   const Exit status = command ? command->execute() : Exit::success;
   flush_output();
   return status;
@@ -43,5 +48,8 @@ Exit run_program(std::span<char*> arguments) {
 int main(int argc, char** argv) {
   detent::cli::occupy_standard_descriptors();
   detent::cli::use_utf8();
+#ifdef DETENT_POSTGRES
+  detent::enable_postgres();
+#endif
   return static_cast<int>(detent::cli::run_program({argv, static_cast<std::size_t>(argc)}));
 }

@@ -78,6 +78,9 @@ class Control {
 
   /// Tells the live nodes of that name to take no more work, or to take it again.
   void drain(std::string_view node, bool draining = true);
+  /// Copies the whole store, history included, to a new or empty one: a file or a URL. Throws Conflict while
+  /// a scheduler is running on either. Afterwards, run schedulers on only one of them.
+  CopyCount copy_to(const std::string& database);
 
   /// The one trigger or task that `target` means, with its service and kind filled in. Throws NotFound.
   Target resolve(const Target& target) const;

@@ -154,6 +154,14 @@ struct Removal {
   bool in_time = true;        ///< False if a run had begun, or a trigger had already fired its last time.
 };
 
+/// What a copy of a store holds.
+struct CopyCount {
+  std::string location;  ///< Of the copy, with no password in it.
+  std::int64_t tasks = 0;
+  std::int64_t triggers = 0;
+  std::int64_t runs = 0;
+};
+
 /// How long history stays. A live trigger's latest run always does.
 struct Retention {
   Duration age = std::chrono::days(30);
