@@ -192,13 +192,15 @@ std::map<std::pair<std::string, std::string>, TriggerInfo> notable_triggers(cons
 }
 
 Json timeline(const Call& call) {
-  const auto [from, to] = call.period();
+  const auto period = call.period();
   Json lanes = Json::array();
   for (const auto& [key, info] : notable_triggers(call)) {
-    const auto runs = call.control.runs(
-        {.target = {key.first, key.second, Kind::trigger}, .since = from, .limit = timeline_marks});
+    auto runs =
+        call.control.runs({.target = {key.first, key.second, Kind::trigger}, .limit = timeline_marks});
+    std::erase_if(runs,
+                  [&](const Run& run) { return run.finished_time && *run.finished_time < period.first; });
     auto times = coming_times(call, info, timeline_marks);
-    times.erase(std::ranges::lower_bound(times, to), times.end());
+    times.erase(std::ranges::lower_bound(times, period.second), times.end());
     lanes.push_back({{"trigger", to_json(info, call.zone())},
                      {"runs", array_of(runs, call.zone())},
                      {"more_runs", std::ssize(runs) == timeline_marks},

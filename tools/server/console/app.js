@@ -176,6 +176,7 @@ async function update() {
   }
 
   const place = currentPlace();
+  const started = performance.now();
   const [content, error] = await pageAt(place).then(
     (page) => [page, null],
     (error) => [null, error],
@@ -186,10 +187,21 @@ async function update() {
     return update();
   }
   show(place, content, error);
-  if (!document.hidden) timer = setTimeout(update, REFRESH_MS);
+  // A page that is costly to read is read less often.
+  updateAfter(Math.max(REFRESH_MS, 5 * (performance.now() - started)));
+}
+
+/** @param {number} ms */
+function updateAfter(ms) {
+  clearTimeout(timer);
+  if (!document.hidden) timer = setTimeout(update, Math.min(ms, 10 * REFRESH_MS));
 }
 
 for (const event of ["hashchange", "refresh", "visibilitychange"]) addEventListener(event, update);
+// New rows must not move a button from under a pointer that is about to press it.
+addEventListener("pointerover", (event) => {
+  if (event.target instanceof HTMLButtonElement) updateAfter(REFRESH_MS);
+});
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
   const search = root.querySelector("input");

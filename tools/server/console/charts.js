@@ -1,7 +1,17 @@
 // Drawings. Their x is in percent, so they fit any width with no redrawing.
 
 import { h, svg } from "./dom.js";
-import { dayText, durationOf, fullText, latenessOf, minuteText, now, spanText, timeText } from "./time.js";
+import {
+  dayText,
+  durationOf,
+  fullText,
+  latenessOf,
+  minuteText,
+  now,
+  relativeText,
+  spanText,
+  timeText,
+} from "./time.js";
 import { badge, href, toneOf, triggerHref } from "./widgets.js";
 
 const MINUTE = 60e3;
@@ -48,7 +58,7 @@ export function timeline(lanes, from, to) {
   /** @param {Run} run */
   const mark = (run) => {
     const start = at(run.started_time ?? run.scheduled_time);
-    const width = percent(Math.max(0.002, Math.min(1 - start, (durationOf(run) ?? 0) / (to - from))));
+    const width = percent(Math.max(0.0005, Math.min(1 - start, (durationOf(run) ?? 0) / (to - from))));
     const [y, height] = toneOf(run.status) === "bad" ? [7, 20] : [10, 14];
     return svg(
       "a",
@@ -92,10 +102,23 @@ export function timeline(lanes, from, to) {
         more_times && band(at(times[times.length - 1]), 1),
         svg("g", {}, times.map(dot)),
         svg("g", {}, [...runs].reverse().map(mark)),
+        times.length === 0 &&
+          trigger.next_fire_time &&
+          svg(
+            "text",
+            { class: "later", x: "100%", dx: -12, y: 21 },
+            `${relativeText(trigger.next_fire_time)} →`,
+          ),
         line(now(), "now"),
       ),
     );
 
+  const kinds = Object.entries({ good: "ran", bad: "failed", warn: "skipped", coming: "coming" });
+  const legend = h(
+    "div",
+    { class: "legend" },
+    kinds.map(([kind, label]) => h("span", { class: kind }, label)),
+  );
   const labels = ticks
     .filter(({ time }) => Math.abs(at(time) - at(now())) > 0.09 && Math.abs(at(time) - 0.5) < 0.45)
     .map(({ time, label }) => svg("text", { x: percent(at(time)), y: 22 }, label));
@@ -105,7 +128,7 @@ export function timeline(lanes, from, to) {
     labels,
     svg("text", { class: "now", x: percent(at(now())), y: 22 }, "now"),
   );
-  return h("div", { class: "timeline" }, h("div", { class: "lane axis" }, h("div"), axis), lanes.map(row));
+  return h("div", { class: "timeline" }, h("div", { class: "lane axis" }, legend, axis), lanes.map(row));
 }
 
 /**

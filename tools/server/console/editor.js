@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { fullText, relativeText, viewerZone } from "./time.js";
 import { refresh, toast, triggerHref } from "./widgets.js";
 
-const EXAMPLES = ["every 5m", "daily 09:00", "0 9 * * MON-FRI", "0 0 18 L * ?", "every 2 weeks"];
+const EXAMPLES = ["every 5m", "daily 09:00", "0 9 * * MON-FRI", "0 0 18 L * ?"];
 
 /** @type {(label: string, input: HTMLElement) => HTMLElement} */
 const field = (label, input) => h("label", {}, h("span", {}, label), input);

@@ -129,19 +129,31 @@ function tiles(soonest, failure, nodes) {
           runName(failure),
           href(["runs", failure.id]),
         )
-      : tile("Last failure", "none", "that awaits a redo", href(["runs"])),
+      : tile("Last failure", "none", "nothing to redo", href(["runs"])),
     tile("Nodes", live.length, draining ? `${draining} draining` : "alive", href(["nodes"])),
   );
+}
+
+/**
+ * The timeline always has a lane for the trigger that is due first.
+ * @param {Lane[]} lanes
+ */
+function soonestOf(lanes) {
+  const dueAt = (/** @type {Trigger} */ trigger) => Date.parse(trigger.next_fire_time ?? "");
+  return lanes
+    .map(({ trigger }) => trigger)
+    .filter(dueAt)
+    .sort((a, b) => dueAt(a) - dueAt(b))[0];
 }
 
 /** @param {Place} place */
 export async function overviewPage(place) {
   const span = (Number(place.query.window) || 10) * 60e3;
   const [from, to] = [now() - 0.6 * span, now() + 0.4 * span];
-  /** @type {[Page<Trigger>, Page<Trigger>, Page<Run>, Page<Lane>, Page<Service>, Page<ClusterNode>]} */
-  const [troubled, soonest, failures, lanes, services, nodes] = await Promise.all([
+  /** @type {[Page<Trigger>, Page<Run>, Page<Lane>, Page<Service>, Page<ClusterNode>]} */
+  const [troubled, failures, lanes, services, nodes] = await Promise.all([
     get(["triggers"], { troubled: true, limit: SHOWN_TRIGGERS }),
-    get(["triggers"], { soonest: true, limit: 1 }),
+
     get(["runs"], { status: FAILURES, last_attempt: true, limit: 20 }),
     get(["timeline"], { from: new Date(from).toISOString(), to: new Date(to).toISOString() }),
     get(["services"]),
@@ -163,7 +175,7 @@ export async function overviewPage(place) {
           icon("good"),
           "All is well: no trigger is failing, and nothing is overdue.",
         ),
-    tiles(soonest.items[0], failures.items[0], nodes.items),
+    tiles(soonestOf(lanes.items), failures.items[0], nodes.items),
     card(
       "Timeline",
       chooser(place, "window", WINDOWS),

@@ -57,7 +57,7 @@ export function runTable(runs, named) {
     Scheduled: (run) => moment(run.scheduled_time),
     Late: (run) => spanOrDash(latenessOf(run)),
     Took: (run) => spanOrDash(durationOf(run)),
-    Actions: runAction,
+    Actions: (run) => run.status !== "succeeded" && runAction(run),
   });
 }
 

@@ -32,15 +32,22 @@ const triggerControls = (trigger) =>
   trigger.state !== "removed" &&
   controls("triggers", trigger, ["paused", "uninstalled"].includes(trigger.state));
 
+/**
+ * The schedule in words. A time of day in it is in the trigger's zone, which may not be the viewer's.
+ * @param {Trigger} trigger
+ */
+function meaningOf({ meaning, schedule, zone }) {
+  const words = meaning ?? schedule;
+  return zone !== viewerZone && /\d:\d/.test(words) ? `${words} (${zone})` : words;
+}
+
 /** @type {(triggers: Trigger[]) => HTMLElement} */
 const triggerTable = (triggers) =>
   table(triggers, ({ name }) => name, {
     Trigger: (trigger) =>
       twoLines(
         h("a", { href: triggerHref(trigger) }, trigger.name),
-        trigger.problem
-          ? h("span", { class: "error" }, trigger.problem)
-          : (trigger.meaning ?? trigger.schedule),
+        trigger.problem ? h("span", { class: "error" }, trigger.problem) : meaningOf(trigger),
       ),
     State: (trigger) => badge(trigger.state),
     "Last result": (trigger) => badge(trigger.last_status),
@@ -59,6 +66,7 @@ export async function triggersPage(place) {
   ]);
   const oninput = (/** @type {Event} */ event) =>
     filter(place, { search: /** @type {HTMLInputElement} */ (event.target).value });
+  triggers.items.sort((a, b) => a.name.localeCompare(b.name));
   const names = [...new Set(triggers.items.map((trigger) => trigger.service))].sort();
   return [
     heading(
@@ -140,7 +148,7 @@ export async function triggerPage(place) {
   return [
     heading(
       [h("span", { class: "quiet" }, `${service}/`), name, " ", badge(trigger.state)],
-      trigger.description ?? task?.description ?? trigger.meaning,
+      trigger.description ?? task?.description ?? meaningOf(trigger),
       triggerControls(trigger),
       writeButton("Edit schedule", () => editSchedule(trigger)),
     ),
