@@ -5,3 +5,8 @@ if(TARGET detent::postgres)
   target_compile_definitions(detent_bench PRIVATE DETENT_POSTGRES)
 endif()
 set_target_properties(detent_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin ENABLE_EXPORTS ON)
+
+find_package(CURL REQUIRED)
+add_executable(http_bench http_bench.cpp)
+target_include_directories(http_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(http_bench PRIVATE detent_server detent::http CURL::libcurl fmt::fmt)
