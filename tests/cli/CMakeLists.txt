@@ -2,13 +2,11 @@ if(NOT TARGET detent_program)
   return()
 endif()
 
-# These link nothing, so what they use of the library must come from the program that loads them.
 add_library(greeter_plugin MODULE ${PROJECT_SOURCE_DIR}/examples/plugin/greeter.cpp)
+target_link_libraries(greeter_plugin PRIVATE detent::detent)
+# This one links nothing, so what it uses of the library must come from the program that loads it.
 add_library(probe_plugin MODULE probe_plugin.cpp)
-foreach(plugin greeter_plugin probe_plugin)
-  target_include_directories(${plugin} PRIVATE $<TARGET_PROPERTY:detent_program,INCLUDE_DIRECTORIES>)
-  target_compile_options(${plugin} PRIVATE -O0)
-endforeach()
+target_include_directories(probe_plugin PRIVATE $<TARGET_PROPERTY:greeter_plugin,INCLUDE_DIRECTORIES>)
 
 detent_test(cli SOURCES control_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp processes_test.cpp
                         run_test.cpp

@@ -31,7 +31,7 @@ TEST_CASE_FIXTURE(Site, "the example plugin runs, and keeps its state through a 
   CHECK_HAS(refused({"run"}), "example.Greeter");
   const auto first = start({"--plugin", "greeter.so"});
   CHECK(first->says("Hello, world! This is greeting 1."));
-  first->stop();
+  CHECK(first->stop() == 0);
   const auto second = start({"--plugin", "greeter.so"});
   CHECK_FALSE(has(ok({"fire", "greet", "--wait"}), "greeting 1."));
   CHECK_HAS(refused({"run", "--plugin", "greeter.so", "--plugin", GREETER_PLUGIN}), "earlier plugin");

@@ -32,8 +32,9 @@ if(TARGET detent::postgres)
   target_compile_definitions(detent_program PRIVATE DETENT_POSTGRES)
 endif()
 set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Plugins find all of the library in the program.
-set_target_properties(detent_program PROPERTIES ENABLE_EXPORTS ON)
+# Plugins find all of the library's public interface in the program.
+set_target_properties(detent_program PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(detent_program PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 foreach(library triggers misfire store xml detent)
   set_property(TARGET detent_program PROPERTY LINK_LIBRARY_OVERRIDE_detent_${library} WHOLE_ARCHIVE)
 endforeach()

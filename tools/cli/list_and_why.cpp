@@ -127,7 +127,9 @@ class ListCommand : public StoreCommand {
     if (!more && !is_filtered()) add_tasks_without_triggers(store, tasks_shown, table);
     table.print();
     if (tasks_shown.empty()) say(is_filtered() ? "No trigger matches." : "There are no triggers.");
-    if (more) say(fmt::format("These are the first {}; --all shows the rest.", paging_.limit(json_)));
+    if (more)
+      say(fmt::format("These are the first {}; --all shows the rest, and --problems those in trouble.",
+                      paging_.limit(json_)));
   }
 
   void add_tasks_without_triggers(const Control& store, std::set<std::string>& shown, Table& table) {
