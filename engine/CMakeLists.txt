@@ -9,6 +9,6 @@ set_target_properties(detent_detent PROPERTIES OUTPUT_NAME detent)
 target_include_directories(detent_detent PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(detent_detent PUBLIC detent::store detent::xml Threads::Threads PRIVATE fmt::fmt)
 
-if(DETENT_HTTP AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/http/CMakeLists.txt)
+if(DETENT_HTTP)
   add_subdirectory(http)
 endif()

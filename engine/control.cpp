@@ -39,10 +39,14 @@ Control::Shared::Shared(const std::string& database, const store::Opening& openi
 std::vector<store::Id> Control::Shared::change(std::string_view actor,
                                                const store::JobStore::Operation& operation) {
   store::Recall recall;
+  bool can_wait = false;
   store.write(actor, [&](Transaction& transaction) {
     operation(transaction);
     recall = std::move(transaction.recall);
+    // The node's own polling comes to it in time, and takes many such changes at once.
+    can_wait = recall.empty() && transaction.matters_from() > transaction.now + std::chrono::seconds(1);
   });
+  if (can_wait) return {};
   const std::shared_lock lock(node_mutex_);
   return node_ ? node_(recall) : std::vector<store::Id>();
 }

@@ -66,18 +66,17 @@ class TriggerWriter {
     move_to_task(row, trigger.task);
     assign(row, trigger);
     row.presence = Presence::present;
-    const auto timing = check_trigger(transaction_, row);
-    if (!timing) throw InvalidInput(row.problem);
+    const Timing timing = compile_trigger(transaction_, row);
     if (row.details->follows > 0) followed_.emplace_back(*row.details->follows, row.details->service);
 
     const auto planned = row.progress.next;
     if (afresh) {
-      plan_afresh(transaction_, row, *timing, transaction_.now);
+      plan_afresh(transaction_, row, timing, transaction_.now);
     } else {
       if (was_absent && row.progress.state == TriggerState::active) go_on_from_now(transaction_, row);
       if (std::tie(old.zone, old.end, old.calendar, old.jitter) !=
           std::tie(row.zone, row.end, row.calendar, trigger.jitter)) {
-        reshape(transaction_, row, *timing);
+        reshape(transaction_, row, timing);
       }
     }
     if (!is_new && (afresh || planned != row.progress.next))
@@ -117,8 +116,8 @@ class TriggerWriter {
 
   void put_one(const Placed& placed) {
     const Trigger& given = *placed.trigger;
-    validate(given);
-    validate_name("trigger", *placed.name);
+    validate_except_schedule(given);
+    if (given.name.empty()) validate_name("trigger", *placed.name);
     const Fingerprint print = fingerprint(given);
     Id& id = existing_[key(*placed.service, *placed.name)];
     TriggerRow& row = id == 0 ? transaction_.new_trigger() : *transaction_.trigger(id);

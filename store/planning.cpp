@@ -165,18 +165,22 @@ void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::
   transaction.archive(transaction.attempt(std::move(run)));
 }
 
-std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row) {
+Timing compile_trigger(Transaction& transaction, TriggerRow& row) {
   row.problem.clear();
+  if (row.zone.empty()) row.zone = Zone::local().name();
+  Timing timing = Timing::of(transaction, row);
+  row.details->follows = what_it_follows(transaction, row, timing.schedule);
+  return timing;
+}
+
+std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row) {
   row.details->follows.reset();
   try {
-    if (row.zone.empty()) row.zone = Zone::local().name();
     validate_name("trigger", row.name);
     Params params;
     decode_params("params", row.params, params);
     validate_params("parameter", params);
-    Timing timing = Timing::of(transaction, row);
-    row.details->follows = what_it_follows(transaction, row, timing.schedule);
-    return timing;
+    return compile_trigger(transaction, row);
   } catch (const InvalidInput& error) {
     row.problem = as_text(error.what());
     return std::nullopt;

@@ -51,7 +51,9 @@ void skip_overdue(Transaction& transaction, TriggerRow& row, Instant until, std:
 void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::int64_t missed,
                  std::string_view rule, std::string message, Id node = 0);
 
-/// Checks a trigger that has its details, and sets its `problem` and `follows`. Nothing if it is invalid.
+/// Parses a trigger that has its details, clears its `problem` and sets `follows`. Throws InvalidInput.
+Timing compile_trigger(Transaction& transaction, TriggerRow& row);
+/// The same for a row that an operator may have written. If it is invalid, that becomes its `problem`.
 std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row);
 
 /// Checks the trigger again. One that has stopped being invalid starts over, unless it still has a next time.

@@ -207,7 +207,7 @@ TriggerRow& Transaction::new_trigger() {
 void Transaction::save(TriggerRow& row) {
   static_cast<HeldTrigger&>(row).definition_changed = true;
   save_progress(row);
-  announce(ChangeKind::trigger, row.id);
+  announce(ChangeKind::trigger, row.id, row.progress.next.value_or(Instant::max()));
 }
 
 void Transaction::save_progress(TriggerRow& row) {
@@ -250,6 +250,11 @@ Attempt Transaction::attempt(RunRow run) {
   const TriggerRow* row = trigger(run.trigger_id);
   TaskPtr its_task = task(run.task_id);
   return {std::move(run), std::move(its_task), row ? row->name : "", row ? row->params : ""};
+}
+
+void Transaction::announce(ChangeKind kind, Id id, Instant matters_from) {
+  if (announced_.empty() || announced_.back() != std::pair(kind, id)) announced_.emplace_back(kind, id);
+  matters_from_ = std::min(matters_from_, matters_from);
 }
 
 void Transaction::write_triggers() {

@@ -114,7 +114,9 @@ class Transaction {
   /// Loads what `run` refers to.
   Attempt attempt(RunRow run);
 
-  void announce(ChangeKind kind, Id id) { announced_.emplace_back(kind, id); }
+  /// `matters_from` is how soon nodes need to know.
+  void announce(ChangeKind kind, Id id, Instant matters_from = Instant::min());
+  Instant matters_from() const { return matters_from_; }
   bool has_announced() const { return !announced_.empty(); }
 
  private:
@@ -149,6 +151,7 @@ class Transaction {
   std::vector<RunRow> unwritten_queued_;
   std::vector<std::size_t> unwritten_ended_;
   std::vector<std::pair<ChangeKind, Id>> announced_;
+  Instant matters_from_ = Instant::max();
 };
 
 /// Sorted, with no repeats.

@@ -50,10 +50,11 @@ CREATE INDEX detent_triggers_declared ON detent_triggers (service) WHERE origin 
 CREATE INDEX detent_triggers_following ON detent_triggers (follows) WHERE follows IS NOT NULL;
 CREATE INDEX detent_triggers_invalid ON detent_triggers (id) WHERE problem IS NOT NULL;
 
--- What each fire changes: narrow, and with no index to keep up.
+-- What each fire changes: narrow, and with no index to keep up. This and the tables of runs have no
+-- constraints either, since SQLite journals each statement that one could fail.
 CREATE TABLE detent_progress (
-  id {int} PRIMARY KEY, state {text} NOT NULL, next_at {int}, prev_at {int}, fire_count {int} NOT NULL,
-  misfire_count {int} NOT NULL, last_record {int} NOT NULL, records {int} NOT NULL, touched_at {int} NOT NULL
+  id {int} PRIMARY KEY, state {text}, next_at {int}, prev_at {int}, fire_count {int},
+  misfire_count {int}, last_record {int}, records {int}, touched_at {int}
 );
 
 -- Times that ran while the clock was ahead, and must not run again when they really come.
@@ -65,10 +66,10 @@ CREATE TABLE detent_queued ({record}, {attempts}, not_before {int} NOT NULL, que
 CREATE INDEX detent_queued_by_task ON detent_queued (task_id);
 CREATE INDEX detent_queued_by_trigger ON detent_queued (trigger_id);
 CREATE INDEX detent_queued_repeats ON detent_queued (first_seq) WHERE first_seq <> 0;
-CREATE TABLE detent_live ({record}, {attempts}, node {int} NOT NULL, started_at {int});
+CREATE TABLE detent_live ({record}, {attempts}, node {int}, started_at {int});
 CREATE TABLE detent_past (
-  {record}, node {int} NOT NULL, started_at {int}, finished_at {int} NOT NULL,
-  status {text} NOT NULL, missed {int} NOT NULL, message {text}, output {text}
+  {record}, node {int}, started_at {int}, finished_at {int},
+  status {text}, missed {int}, message {text}, output {text}
 );
 CREATE INDEX detent_past_unsuccessful ON detent_past (seq) WHERE status <> 'succeeded';
 CREATE INDEX detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
@@ -93,11 +94,11 @@ CREATE TABLE detent_edits (
 )";
 
 constexpr std::string_view record = R"(
-  seq {0} PRIMARY KEY, first_seq {0} NOT NULL, attempt {0} NOT NULL, task_id {0} NOT NULL,
-  trigger_id {0} NOT NULL, previous {0} NOT NULL, ordinal {0} NOT NULL, fire_count {0} NOT NULL,
-  scheduled_at {0} NOT NULL, rule {1}, params {1})";
+  seq {0} PRIMARY KEY, first_seq {0}, attempt {0}, task_id {0},
+  trigger_id {0}, previous {0}, ordinal {0}, fire_count {0},
+  scheduled_at {0}, rule {1}, params {1})";
 
-constexpr std::string_view attempts = "retried {0} NOT NULL, recovered {0} NOT NULL, by_hand {0} NOT NULL";
+constexpr std::string_view attempts = "retried {0}, recovered {0}, by_hand {0}";
 
 }  // namespace
 

@@ -55,6 +55,7 @@ SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
   check(code);
   sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_busy_handler(db, wait_for_lock, nullptr);
+  check(rows_.show_to(db));
 }
 
 void SqliteConnection::adopt() {
@@ -112,19 +113,12 @@ void SqliteConnection::run_for_keys(std::string_view sql, Values params, Values 
   }
 }
 
-// Many rows to a statement, because starting a statement costs more than writing a row.
 void SqliteConnection::write_rows(std::string_view on_conflict, const Table& table, Values cells) {
-  const auto width = static_cast<std::size_t>(std::ranges::count(table.columns, ',')) + 1;
-  for (const std::size_t rows : {32, 1}) {
-    if (cells.size() < rows * width) continue;
-    const std::string row = fmt::format("({})", fmt::join(std::string(width, '?'), ","));
-    sqlite3_stmt* statement =
-        prepared(fmt::format("INSERT OR {} INTO {} ({}) VALUES {}", on_conflict, table.name, table.columns,
-                             fmt::join(std::vector<std::string_view>(rows, row), ",")));
-    for (; cells.size() >= rows * width; cells = cells.subspan(rows * width)) {
-      execute(statement, cells.first(rows * width), {});
-    }
-  }
+  rows_ = {cells, static_cast<std::size_t>(std::ranges::count(table.columns, ',')) + 1};
+  std::string sql =
+      fmt::format("INSERT OR {} INTO {} ({}) SELECT c0", on_conflict, table.name, table.columns);
+  for (std::size_t index = 1; index < rows_.width; ++index) sql.append(", c").append(std::to_string(index));
+  query(sql.append(" FROM detent_rows"));
 }
 
 sqlite3_stmt* SqliteConnection::prepared(std::string_view sql) {

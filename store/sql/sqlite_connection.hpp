@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "connection.hpp"
+#include "sqlite_rows.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -42,6 +42,7 @@ class SqliteConnection final : public Connection {
   void check(int code) const;
 
   std::string path_;
+  RowsInMemory rows_;
   std::unique_ptr<sqlite3, Close> db_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
   std::vector<Value> row_;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "connection.hpp"
+
+struct sqlite3;
+
+namespace detent::store {
+
+/// Rows in memory that SQLite reads as the table `detent_rows`, with columns `c0`, `c1` and so on. Selecting
+/// a batch from here costs far less than binding its values.
+struct RowsInMemory {
+  static constexpr std::size_t most_columns = 40;
+
+  Values cells;
+  std::size_t width = 1;
+
+  /// This must outlive the connection's statements. Returns SQLite's result code.
+  int show_to(sqlite3* db);
+};
+
+}  // namespace detent::store
