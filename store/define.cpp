@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
+#include <future>
+
 #include "abilities.hpp"
 #include "encoding.hpp"
 #include "operate.hpp"
@@ -21,7 +23,46 @@ bool must_write(Put put, std::string_view what, std::string_view name, bool is_c
   return put == Put::declare || (put == Put::offer && !was_given) || (put == Put::replace && !is_current);
 }
 
-void assign(TriggerRow& row, const Trigger& trigger) {
+/// Runs `action`, and has what it finds wrong say which trigger that is.
+void naming_it(const Placed& placed, const auto& action) {
+  try {
+    action();
+  } catch (const Conflict&) {
+    throw;
+  } catch (const NotFound&) {
+    throw;
+  } catch (const InvalidInput& error) {
+    throw InvalidInput(as_text(fmt::format("trigger '{:.255}': {}", *placed.name, error.what())));
+  }
+}
+
+/// The part of putting a trigger that needs no store.
+struct Prepared {
+  Fingerprint fingerprint;
+  Schedule schedule;
+  std::string params;
+};
+
+std::vector<Prepared> prepare(std::span<const Placed> chunk) {
+  std::vector<Prepared> prepared;
+  prepared.reserve(chunk.size());
+  const Trigger* last = nullptr;
+  for (const Placed& placed : chunk) {
+    const Trigger& trigger = *placed.trigger;
+    naming_it(placed, [&] {
+      validate_except_schedule(trigger);
+      if (trigger.name.empty()) validate_name("trigger", *placed.name);
+      const bool is_like_last = last != nullptr && last->schedule == trigger.schedule;
+      prepared.push_back({fingerprint(trigger),
+                          is_like_last ? prepared.back().schedule : Schedule::parse(trigger.schedule),
+                          encode_params(trigger.params)});
+    });
+    last = &trigger;
+  }
+  return prepared;
+}
+
+void assign(TriggerRow& row, const Trigger& trigger, std::string params) {
   row.schedule = trigger.schedule;
   row.zone = trigger.zone;
   row.priority = trigger.priority;
@@ -30,7 +71,7 @@ void assign(TriggerRow& row, const Trigger& trigger) {
   row.misfire = trigger.misfire == MisfirePolicy::smart ? "" : to_string(trigger.misfire);
   row.calendar = trigger.calendar;
   row.jitter = trigger.jitter == Duration::zero() ? "" : format_duration(trigger.jitter);
-  row.params = encode_params(trigger.params);
+  row.params = std::move(params);
   row.details->description = trigger.description;
 }
 
@@ -39,23 +80,15 @@ class TriggerWriter {
   TriggerWriter(Transaction& transaction, Put put, ChangeCount& count)
       : transaction_(transaction), put_(put), count_(count) {}
 
-  void put_chunk(std::span<const Placed> chunk) {
+  void put_chunk(std::span<const Placed> chunk, std::vector<Prepared> prepared) {
     find_existing(chunk);
-    for (const Placed& placed : chunk) {
-      try {
-        put_one(placed);
-      } catch (const Conflict&) {
-        throw;
-      } catch (const NotFound&) {
-        throw;
-      } catch (const InvalidInput& error) {
-        throw InvalidInput(as_text(fmt::format("trigger '{:.255}': {}", *placed.name, error.what())));
-      }
+    for (std::size_t index = 0; index < chunk.size(); ++index) {
+      naming_it(chunk[index], [&] { put_one(chunk[index], prepared[index]); });
     }
   }
 
   /// Gives an existing or new row the definition, and plans it as far as its timing has changed.
-  void write(TriggerRow& row, const Trigger& trigger, bool is_new) {
+  void write(TriggerRow& row, const Trigger& trigger, Prepared& prepared, bool is_new) {
     const Trigger old = is_new ? Trigger() : definition_of(row, *transaction_.task(row.task_id));
     const bool afresh =
         is_new || !row.problem.empty() || old.schedule != trigger.schedule || old.start != trigger.start;
@@ -64,9 +97,9 @@ class TriggerWriter {
       skip_overdue(transaction_, row, transaction_.now, rule::changed);
     }
     move_to_task(row, trigger.task);
-    assign(row, trigger);
+    assign(row, trigger, std::move(prepared.params));
     row.presence = Presence::present;
-    const Timing timing = compile_trigger(transaction_, row);
+    const Timing timing = compile_trigger(transaction_, row, prepared.schedule);
     if (row.details->follows > 0) followed_.emplace_back(*row.details->follows, row.details->service);
 
     const auto planned = row.progress.next;
@@ -103,9 +136,7 @@ class TriggerWriter {
   void find_existing(std::span<const Placed> chunk) {
     std::vector<Value> names;
     names.reserve(chunk.size());
-    for (const Placed& placed : chunk) {
-      if (is_text(*placed.name)) names.emplace_back(*placed.name);
-    }
+    for (const Placed& placed : chunk) names.emplace_back(*placed.name);
     std::vector<Id> ids;
     existing_.clear();
     transaction_.db().run_for_keys(
@@ -114,11 +145,9 @@ class TriggerWriter {
     transaction_.load_triggers(std::move(ids), Transaction::Details::with);
   }
 
-  void put_one(const Placed& placed) {
+  void put_one(const Placed& placed, Prepared& prepared) {
     const Trigger& given = *placed.trigger;
-    validate_except_schedule(given);
-    if (given.name.empty()) validate_name("trigger", *placed.name);
-    const Fingerprint print = fingerprint(given);
+    const Fingerprint print = prepared.fingerprint;
     Id& id = existing_[key(*placed.service, *placed.name)];
     TriggerRow& row = id == 0 ? transaction_.new_trigger() : *transaction_.trigger(id);
     const bool is_there = id != 0 && row.presence == Presence::present;
@@ -137,12 +166,12 @@ class TriggerWriter {
         ++count_.unchanged;
         return;
       }
-      write(row, edit, false);
+      write(row, edit, prepared, false);
     } else {
       row.name = *placed.name;
       row.details->service = *placed.service;
       if (is_new) row.progress.state = TriggerState::active;
-      write(row, given, is_new);
+      write(row, given, prepared, is_new);
     }
     ++(is_there ? count_.changed : count_.added);
 
@@ -203,9 +232,15 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
 
 void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count) {
   TriggerWriter writer(transaction, put, count);
-  for (std::size_t first = 0; first < triggers.size(); first += chunk_rows) {
+  const auto front = [&] { return triggers.first(std::min(chunk_rows, triggers.size())); };
+  // Each chunk is prepared on another thread while the one before it is stored.
+  for (auto prepared = std::async(std::launch::deferred, prepare, front()); !triggers.empty();) {
+    const auto chunk = front();
+    auto ready = prepared.get();
+    triggers = triggers.subspan(chunk.size());
+    if (!triggers.empty()) prepared = std::async(std::launch::async, prepare, front());
     transaction.forget_triggers();
-    writer.put_chunk(triggers.subspan(first, std::min(chunk_rows, triggers.size() - first)));
+    writer.put_chunk(chunk, std::move(ready));
   }
   writer.check_followers();
 }

@@ -11,6 +11,8 @@ namespace {
 
 class Digest {
  public:
+  Digest() { text_.reserve(256); }
+
   Digest& add(std::string_view label, std::string_view text) {
     if (!text.empty()) text_.append(label).append(std::to_string(text.size())).append(":").append(text);
     return *this;

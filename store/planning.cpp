@@ -52,9 +52,12 @@ std::optional<Id> what_it_follows(Transaction& transaction, const TriggerRow& ro
 }  // namespace
 
 Timing Timing::of(Transaction& transaction, const TriggerRow& row) {
+  return of(transaction, row, cached_schedule(transaction.session(), row.schedule));
+}
+
+Timing Timing::of(Transaction& transaction, const TriggerRow& row, Schedule schedule) {
   const std::string& service = transaction.task(row.task_id)->task.service;
-  return {cached_schedule(transaction.session(), row.schedule), Zone::named(row.zone),
-          cached_calendar(transaction, service, row.calendar),
+  return {std::move(schedule), Zone::named(row.zone), cached_calendar(transaction, service, row.calendar),
           row.jitter.empty() ? Duration{} : jitter_offset(service, row.name, parse_duration(row.jitter)),
           row.misfire.empty() ? MisfirePolicy::smart : parse_misfire_policy(row.misfire)};
 }
@@ -165,10 +168,10 @@ void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::
   transaction.archive(transaction.attempt(std::move(run)));
 }
 
-Timing compile_trigger(Transaction& transaction, TriggerRow& row) {
+Timing compile_trigger(Transaction& transaction, TriggerRow& row, const Schedule& schedule) {
   row.problem.clear();
   if (row.zone.empty()) row.zone = Zone::local().name();
-  Timing timing = Timing::of(transaction, row);
+  Timing timing = Timing::of(transaction, row, schedule);
   row.details->follows = what_it_follows(transaction, row, timing.schedule);
   return timing;
 }
@@ -180,7 +183,7 @@ std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row) {
     Params params;
     decode_params("params", row.params, params);
     validate_params("parameter", params);
-    return compile_trigger(transaction, row);
+    return compile_trigger(transaction, row, cached_schedule(transaction.session(), row.schedule));
   } catch (const InvalidInput& error) {
     row.problem = as_text(error.what());
     return std::nullopt;

@@ -16,6 +16,8 @@ struct Timing {
 
   /// Throws InvalidInput.
   static Timing of(Transaction& transaction, const TriggerRow& row);
+  /// Given the row's schedule, parsed.
+  static Timing of(Transaction& transaction, const TriggerRow& row, Schedule schedule);
 
   Timeline timeline(const TriggerRow& row) const {
     return {schedule, zone, row.anchor, row.start, row.end, calendar ? &*calendar : nullptr, jitter};
@@ -52,7 +54,7 @@ void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::
                  std::string_view rule, std::string message, Id node = 0);
 
 /// Parses a trigger that has its details, clears its `problem` and sets `follows`. Throws InvalidInput.
-Timing compile_trigger(Transaction& transaction, TriggerRow& row);
+Timing compile_trigger(Transaction& transaction, TriggerRow& row, const Schedule& schedule);
 /// The same for a row that an operator may have written. If it is invalid, that becomes its `problem`.
 std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row);
 
