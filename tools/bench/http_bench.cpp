@@ -72,12 +72,14 @@ void measure_lateness(Scheduler& scheduler, std::string_view circumstance) {
     std::latch done{1};
   };
   const auto probe = std::make_shared<Probe>();
-  scheduler.schedule("probe", "every 10ms delay 500ms", [probe](JobContext& context) {
+  const std::string name(circumstance);
+  scheduler.schedule(name, "every 10ms delay 500ms", [probe](JobContext& context) {
     if (probe->late.size() == samples) return;
     probe->late.emplace_back(std::chrono::system_clock::now() - context.scheduled_time());
     if (probe->late.size() == samples) probe->done.count_down();
   });
   probe->done.wait();
+  scheduler.pause(name);
   auto late = probe->late;
   std::ranges::sort(late);
   print_figure(fmt::format("lateness {}, p50", circumstance), late[samples / 2].count(), "ms");
@@ -147,6 +149,7 @@ void measure_api(std::int64_t triggers) {
                  "ms");
   }
 
+  measure_lateness(scheduler, "with no API load");
   std::atomic<std::int64_t> requests = 0;
   std::array<std::jthread, 8> load;
   for (auto& thread : load) {

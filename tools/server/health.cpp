@@ -19,6 +19,8 @@ std::string single(std::string_view name, std::string_view type, std::string_vie
   return fmt::format("{}detent_{} {}\n", heading(name, type, help), name, value);
 }
 
+}  // namespace
+
 class Histogram {
  public:
   void add(Duration value) {
@@ -65,8 +67,6 @@ class Tally {
  private:
   std::array<std::int64_t, static_cast<std::size_t>(last) + 1> counts_{};
 };
-
-}  // namespace
 
 struct Health::Counts {
   std::mutex mutex;
