@@ -29,6 +29,7 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 include(GNUInstallDirs)
 include(cmake/Library.cmake)
+include(cmake/Sanitizers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
