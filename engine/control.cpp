@@ -45,6 +45,7 @@ std::vector<store::Id> Control::Shared::change(std::string_view actor,
     recall = std::move(transaction.recall);
     // The node's own polling comes to it in time, and takes many such changes at once.
     can_wait = recall.empty() && transaction.matters_from() > transaction.now + std::chrono::seconds(1);
+    recall.last_record = transaction.last_record();
   });
   if (can_wait) return {};
   const std::shared_lock lock(node_mutex_);

@@ -215,6 +215,7 @@ Scheduler::~Scheduler() {
     shutdown();
   } catch (const std::exception& error) {
     node_->audience.log(LogLevel::error, fmt::format("{}; the shutdown is not recorded", error.what()));
+    interrupt();  // Or a job that is asleep on a manual clock would be waited for without end.
     shared_->set_node(nullptr);
   }
 }

@@ -30,6 +30,7 @@ struct Recall {
   std::vector<Id> halted_triggers;
   std::vector<Id> retimed_triggers;  ///< Only claims whose time has yet to come.
   std::vector<Id> records;
+  Id last_record = INT64_MAX;  ///< Later claims were made in full knowledge of the change.
 
   bool empty() const {
     return halted_tasks.empty() && halted_triggers.empty() && retimed_triggers.empty() && records.empty();

@@ -121,9 +121,12 @@ bool JobSchedulerMonitor::try_step() {
   if (in_doubt_) resolve_doubt();
   if (membership_.id() == 0 && !is_stopping_) join();
   collect();
-  if (membership_.id() == 0) return false;
   const auto started = steady_clock::now();
   const bool is_poll_due = must_poll_.exchange(false) || started >= next_poll_;
+  if (membership_.id() == 0) {
+    next_poll_ = started + poll_period;  // Fenced off and stopping: it only waits for its jobs.
+    return false;
+  }
   if (is_poll_due) poll();
 
   looked_until_ = setup_.clock.now() + lead_ / 2;
@@ -364,8 +367,11 @@ std::vector<store::Id> JobSchedulerMonitor::take_back(const store::Recall& recal
   const auto retimed = among(recall.retimed_triggers);
   const auto cancelled = among(recall.records);
   const Instant now = setup_.clock.now();
-  executor_.withdraw([&](const store::RunRow& run) { return retimed(run.trigger_id) && run.scheduled > now; },
-                     "its trigger was changed before its time");
+  executor_.withdraw(
+      [&](const store::RunRow& run) {
+        return retimed(run.trigger_id) && run.scheduled > now && run.seq <= recall.last_record;
+      },
+      "its trigger was changed before its time");
   auto seqs = executor_.withdraw([&](const store::RunRow& run) { return cancelled(run.seq); },
                                  "cancelled by an operator");
   // The store decides what becomes of these.
