@@ -174,7 +174,13 @@ class Claimer {
     const auto seq = transaction_.db().integer(
         "SELECT seq FROM detent_live WHERE task_id = ?1 ORDER BY seq LIMIT 1 OFFSET ?2",
         {task, replaced_[task]++});
-    if (seq) transaction_.announce(ChangeKind::replace, *seq);
+    // Only once: an announcement has this node look again, and it would find the run still there.
+    if (seq &&
+        !transaction_.db().integer(
+            "SELECT id FROM detent_changes WHERE kind = 'replace' AND last_id >= ?1 AND first_id <= ?1",
+            {seq})) {
+      transaction_.announce(ChangeKind::replace, *seq);
+    }
   }
 
   void store_claims() {

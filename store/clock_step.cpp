@@ -32,10 +32,12 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
 }
 
 void rewind_trigger(Transaction& transaction, TriggerRow& row) {
+  row.progress.touched = transaction.now;
+  // Even one with no next time, since it may be given a new schedule.
+  const Instant after = mark_spent(transaction, row);
   if (!row.progress.next) return;
   const auto timing = check_trigger(transaction, row);
   if (!timing) return;
-  const Instant after = mark_spent(transaction, row);
   if (row.anchor > transaction.now && row.progress.fire_count == 0) {
     return plan_afresh(transaction, row, *timing, transaction.now);
   }

@@ -93,8 +93,8 @@ class TriggerWriter {
     const bool afresh =
         is_new || !row.problem.empty() || old.schedule != trigger.schedule || old.start != trigger.start;
     const bool was_absent = row.presence != Presence::present;
-    if (afresh && !is_new && is_in_force(row, *transaction_.task(row.task_id))) {
-      skip_overdue(transaction_, row, transaction_.now, rule::changed);
+    if (afresh && !is_new && !was_absent && row.problem.empty()) {
+      skip_overdue(transaction_, row, rule::changed);
     }
     move_to_task(row, trigger.task);
     assign(row, trigger, std::move(prepared.params));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "clock_step.hpp"
 #include "encoding.hpp"
 #include "operate.hpp"
 #include "planning.hpp"
@@ -106,6 +107,15 @@ void uninstall(Transaction& transaction, const Attempt& attempt) {
   transaction.save(*row);
 }
 
+/// Those of the live attempts that an operator has cancelled, in order. Their node may never have heard.
+std::vector<Id> cancelled_among(Transaction& transaction, std::vector<Id> seqs) {
+  std::vector<Id> cancelled;
+  transaction.db_unflushed().for_ids("SELECT last_id FROM detent_changes WHERE kind = 'cancel' AND last_id",
+                                     distinct(std::move(seqs)),
+                                     [&](Values row) { cancelled.push_back(row[0].integer()); });
+  return distinct(std::move(cancelled));
+}
+
 /// Queues a retry or a recovery, if one is owed.
 bool repeat(Transaction& transaction, const Attempt& attempt) {
   const RunRow& run = attempt.run;
@@ -134,8 +144,10 @@ void rearm(Transaction& transaction, const RunRow& run) {
   if (row == nullptr || row->progress.next) return;
   const auto timing = valid_timing(transaction, *row);
   if (!timing || !timing->is_fixed_delay()) return;
+  const Instant ended = std::max(run.finished, run.scheduled);
+  const bool was_clock_ahead = ended > transaction.now + small_step_back;
   set_next(transaction, *row, *timing,
-           timing->timeline(*row).after_run(std::max(run.finished, run.scheduled)));
+           timing->timeline(*row).after_run(was_clock_ahead ? transaction.now : ended));
   transaction.save_progress(*row);
   transaction.announce(ChangeKind::trigger, row->id);
 }
@@ -167,9 +179,11 @@ void end_attempts(Transaction& transaction, const Table& table, std::span<Attemp
   move_to_history(transaction, table, attempts);
 
   std::vector<Id> affected;
+  std::vector<Id> failures;
   std::map<Id, const std::string*> job_states;
   for (const Attempt* attempt : attempts) {
     if (attempt->may_rearm || is_failure(attempt->run.status)) affected.push_back(attempt->run.trigger_id);
+    if (is_failure(attempt->run.status)) failures.push_back(attempt->run.seq);
     if (attempt->job_state) job_states[attempt->run.task_id] = &*attempt->job_state;
   }
   transaction.load_triggers(std::move(affected), Transaction::Details::without);
@@ -179,12 +193,13 @@ void end_attempts(Transaction& transaction, const Table& table, std::span<Attemp
         {task, encode_bytes(*state)});
   }
 
+  const std::vector<Id> cancelled = cancelled_among(transaction, std::move(failures));
   Followers followers(transaction, attempts);
   bool has_uninstalled = false;
   for (const Attempt* attempt : attempts) {
     if (attempt->uninstall) uninstall(transaction, *attempt);
     has_uninstalled |= attempt->uninstall;
-    if (repeat(transaction, *attempt)) continue;
+    if (!std::ranges::binary_search(cancelled, attempt->run.seq) && repeat(transaction, *attempt)) continue;
     if (attempt->may_rearm) rearm(transaction, attempt->run);
     followers.start_after(*attempt);
   }
@@ -207,19 +222,25 @@ Attempt as_cancelled(Transaction& transaction, RunRow run, std::string_view reas
 
 void release(Transaction& transaction, std::vector<RunRow> runs) {
   std::vector<Id> triggers;
-  triggers.reserve(runs.size());
-  for (const RunRow& run : runs) triggers.push_back(run.trigger_id);
+  std::vector<Id> seqs;
+  for (const RunRow& run : runs) {
+    triggers.push_back(run.trigger_id);
+    seqs.push_back(run.seq);
+  }
+  const std::vector<Id> unwanted = cancelled_among(transaction, std::move(seqs));
   transaction.load_triggers(std::move(triggers), Transaction::Details::without);
 
   std::vector<Id> requeued;
   std::vector<Attempt> cancelled;
   for (RunRow& run : runs) {
-    const Verdict verdict = judge_unstarted(transaction, run);
+    const Verdict verdict = std::ranges::binary_search(unwanted, run.seq)
+                                ? Verdict{Verdict::Kind::cancel, "cancelled by an operator"}
+                                : judge_unstarted(transaction, run);
     if (verdict.kind == Verdict::Kind::cancel) {
       cancelled.push_back(as_cancelled(transaction, std::move(run), verdict.reason));
     } else {
       requeued.push_back(run.seq);
-      run.not_before = run.attempt == 1 ? run.scheduled : std::max(run.not_before, transaction.now);
+      run.not_before = run.is_plain_fire() ? run.scheduled : std::max(run.not_before, transaction.now);
       transaction.queue(std::move(run));
     }
   }

@@ -31,37 +31,36 @@ void resume_task(Transaction& transaction, const TaskPtr& task, bool uninstalled
       "AND (state IN ('paused', ?2) OR (state = 'active' AND next_at < ?3)) ORDER BY d.id",
       {task->id, uninstalled_too ? "uninstalled" : "paused",
        task->paused_at ? std::optional(transaction.now) : std::nullopt});
-  if (task->paused_at) set_task_pause(transaction, task->id, std::nullopt);
   if (task->paused_at || !triggers.empty()) transaction.announce(ChangeKind::all_of_task, task->id);
   for_each_trigger(transaction, triggers, [&](TriggerRow& row) {
-    if (task->paused_at) skip_overdue(transaction, row, *task->paused_at, rule::paused);
+    skip_overdue(transaction, row, rule::paused);
     revive(transaction, row);
   });
+  if (task->paused_at) set_task_pause(transaction, task->id, std::nullopt);
 }
 
 /// Turns a task's pause into a pause of each of its triggers, so that one can be resumed alone.
 void pause_triggers_instead(Transaction& transaction, const TaskPtr& task) {
-  set_task_pause(transaction, task->id, std::nullopt);
   transaction.announce(ChangeKind::all_of_task, task->id);
   const auto ids = triggers_of(transaction, task->id);
   transaction.load_triggers(ids, Transaction::Details::with);
   for (const Id id : ids) {
     TriggerRow& row = *transaction.trigger(id);
-    skip_overdue(transaction, row, *task->paused_at, rule::paused);
+    skip_overdue(transaction, row, rule::paused);
     if (row.progress.state == TriggerState::active) {
       row.progress.state = TriggerState::paused;
       row.details->change = {"paused", task->change.who, *task->paused_at};
     }
     transaction.save(row);
   }
+  set_task_pause(transaction, task->id, std::nullopt);
 }
 
 }  // namespace
 
 void pause_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.progress.state != TriggerState::active || row.presence != Presence::present) return;
-  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now),
-               rule::paused);
+  skip_overdue(transaction, row, rule::paused);
   if (row.progress.state == TriggerState::active) row.progress.state = TriggerState::paused;
   row.details->change = transaction.change("paused");
   transaction.recall.halted_triggers.push_back(row.id);
@@ -81,8 +80,7 @@ void resume_trigger(Transaction& transaction, TriggerRow& row) {
 
 void remove_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.presence != Presence::present) return;
-  skip_overdue(transaction, row, transaction.task(row.task_id)->paused_at.value_or(transaction.now),
-               rule::removed);
+  skip_overdue(transaction, row, rule::removed);
   row.presence = Presence::removed;
   row.details->change = transaction.change("removed");
   transaction.recall.halted_triggers.push_back(row.id);

@@ -143,8 +143,11 @@ void go_on_from_now(Transaction& transaction, TriggerRow& row) {
   set_next(transaction, row, timing, next);
 }
 
-void skip_overdue(Transaction& transaction, TriggerRow& row, Instant until, std::string_view rule) {
+void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule) {
   const auto due = row.progress.next;
+  // A pause may be dated ahead of a clock that has since gone back.
+  const Instant until =
+      std::min(transaction.task(row.task_id)->paused_at.value_or(transaction.now), transaction.now);
   if (!due || *due >= until || row.progress.state != TriggerState::active) return;
   try {
     const Timing timing = Timing::of(transaction, row);

@@ -46,8 +46,8 @@ void reshape(Transaction& transaction, TriggerRow& row, const Timing& timing);
 /// Goes on from now, after a time in which the trigger had no due times.
 void go_on_from_now(Transaction& transaction, TriggerRow& row);
 
-/// Accounts for the times that were due by `until` and will now never run, and moves past them.
-void skip_overdue(Transaction& transaction, TriggerRow& row, Instant until, std::string_view rule);
+/// Accounts for the times that were due before now, or before its task was paused, and moves past them.
+void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule);
 
 /// Records that `missed` times, from `first` on, did not run.
 void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::int64_t missed,

@@ -128,7 +128,9 @@ void TaskRow::write(Connection& connection, bool is_new) const {
 }
 
 bool RunRow::is_plain_fire() const {
-  return attempt == 1 && !by_hand && rule != rule::backfill && rule != rule::after && rule != rule::alert;
+  // By rule, since history does not keep `by_hand`.
+  return attempt == 1 && rule != rule::manual && rule != rule::backfill && rule != rule::after &&
+         rule != rule::alert;
 }
 
 RunRow RunRow::read_queued(Values row) {

@@ -17,7 +17,7 @@ struct Edit {
   std::string replan;  ///< `afresh`, `reshape` or nothing.
   std::optional<TriggerState> set_state;
   std::optional<Instant> set_next;
-  std::optional<TriggerState> was_state;
+  std::optional<TriggerState> was_state;  ///< `removed` stands for one that was active when it was removed.
   std::optional<Instant> was_next;
   std::string was_schedule;
   std::string was_zone;
@@ -35,10 +35,10 @@ void settle_task(Transaction& transaction, Id id) {
 
 /// Accounts for what was overdue under the schedule that the edit replaced.
 void skip_replaced(Transaction& transaction, TriggerRow& row, Edit edit) {
-  if (edit.was_schedule.empty() || transaction.task(row.task_id)->paused_at) return;
+  if (edit.was_schedule.empty()) return;
   std::swap(row.schedule, edit.was_schedule);
   std::swap(row.zone, edit.was_zone);
-  skip_overdue(transaction, row, edit.when, rule::changed);
+  skip_overdue(transaction, row, rule::changed);
   std::swap(row.schedule, edit.was_schedule);
   std::swap(row.zone, edit.was_zone);
 }
@@ -49,12 +49,13 @@ void skip_replaced(Transaction& transaction, TriggerRow& row, Edit edit) {
 void settle_trigger(Transaction& transaction, TriggerRow& row, const Edit& edit, bool is_first) {
   const Presence presence = row.presence;
   const bool is_insert = edit.was_schedule.empty() && !edit.replan.empty();
+  const bool was_absent = edit.was_state == TriggerState::removed;
   if (is_first || is_insert) {
-    row.progress.state = edit.was_state.value_or(TriggerState::active);
+    row.progress.state = was_absent ? TriggerState::active : edit.was_state.value_or(TriggerState::active);
     row.progress.next = edit.was_next;
   }
   const bool was_invalid = !row.problem.empty();
-  if (edit.replan == "afresh") skip_replaced(transaction, row, edit);
+  if (edit.replan == "afresh" && !was_absent) skip_replaced(transaction, row, edit);
   const auto timing = check_trigger(transaction, row);
   if (!timing) {
     if (!edit.replan.empty()) row.progress.next.reset();
@@ -64,9 +65,14 @@ void settle_trigger(Transaction& transaction, TriggerRow& row, const Edit& edit,
     reshape(transaction, row, *timing);
   }
 
+  // It had no due times while it was removed, so it comes back as from a pause.
+  if (was_absent && edit.set_state && edit.set_state != TriggerState::removed &&
+      row.progress.state == TriggerState::active) {
+    row.progress.state = TriggerState::paused;
+  }
   if (edit.set_state == TriggerState::paused) pause_trigger(transaction, row);
   if (edit.set_state == TriggerState::active && !is_insert) resume_trigger(transaction, row);
-  if (edit.set_state == TriggerState::removed) {
+  if (edit.set_state == TriggerState::removed && !was_absent) {
     row.presence = Presence::present;
     remove_trigger(transaction, row);
     row.presence = is_insert ? Presence::removed : presence;

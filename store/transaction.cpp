@@ -212,7 +212,8 @@ void Transaction::save(TriggerRow& row) {
 
 void Transaction::save_progress(TriggerRow& row) {
   auto& held = static_cast<HeldTrigger&>(row);
-  held.progress.touched = now;
+  // It stays ahead of a clock that has gone back, for `rewind` to find.
+  held.progress.touched = std::max(held.progress.touched, now);
   if (!std::exchange(held.progress_changed, true)) unwritten_triggers_.push_back(&held);
 }
 

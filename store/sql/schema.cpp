@@ -84,6 +84,7 @@ CREATE INDEX detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'dr
 
 -- What running nodes must read again: ranges of ids.
 CREATE TABLE detent_changes (id {int} PRIMARY KEY, kind {text} NOT NULL, first_id {int}, last_id {int});
+CREATE INDEX detent_changes_stops ON detent_changes (last_id) WHERE kind = 'cancel' OR kind = 'replace';
 
 -- Edits through the views that Detent has yet to check and plan.
 CREATE TABLE detent_edits (

@@ -21,6 +21,8 @@ constexpr std::array<std::string_view, 7> trigger_text{"schedule", "zone",   "mi
                                                        "jitter",   "params", "description"};
 
 constexpr std::string_view edit_id = "(SELECT coalesce(max(id), 0) + 1 FROM detent_edits)";
+constexpr std::string_view was_state =
+    "CASE WHEN d.presence <> 'present' AND p.state = 'active' THEN 'removed' ELSE p.state END";
 
 class EditWriter {
  public:
@@ -92,7 +94,7 @@ INSERT INTO detent_edits
   SELECT {edit_id}, NULL, d.id, {now}, {editor},
     CASE WHEN {afresh} THEN 'afresh' WHEN {reshaped} THEN 'reshape' END,
     CASE WHEN {new_state} THEN lower(NEW.state) END, CASE WHEN {new_next} THEN {next} END,
-    p.state, p.next_at, d.schedule, d.zone
+    {was_state}, p.next_at, d.schedule, d.zone
   FROM detent_triggers d JOIN detent_progress p ON p.id = d.id WHERE {row};
 {note_move}
 UPDATE detent_triggers SET {text}task_id = {task}, priority = {priority}, start_at = {start}, end_at = {end},
@@ -105,8 +107,9 @@ UPDATE detent_progress SET
     WHEN {afresh} OR {reshaped} THEN NULL ELSE next_at END
   WHERE id = (SELECT id FROM detent_triggers WHERE {row});
 )",
-               fmt::arg("row", old_row), fmt::arg("afresh", afresh), fmt::arg("reshaped", reshaped),
-               fmt::arg("new_state", changed("state")), fmt::arg("new_next", changed("next_fire_time")),
+               fmt::arg("row", old_row), fmt::arg("was_state", was_state), fmt::arg("afresh", afresh),
+               fmt::arg("reshaped", reshaped), fmt::arg("new_state", changed("state")),
+               fmt::arg("new_next", changed("next_fire_time")),
                fmt::arg("next", dialect_.read_time("NEW.next_fire_time")),
                fmt::arg("note_move", note_move(old_row, "OLD.service")),
                fmt::arg("text", set_changed(trigger_text)),
@@ -121,11 +124,11 @@ UPDATE detent_progress SET
   std::string delete_trigger() const {
     return fmt::format(R"(
 INSERT INTO detent_edits (id, trigger_id, edited_at, editor, set_state, was_state, was_next)
-  SELECT {0}, d.id, {1}, {2}, 'removed', p.state, CASE WHEN d.presence = 'present' THEN p.next_at END
+  SELECT {0}, d.id, {1}, {2}, 'removed', {5}, p.next_at
   FROM detent_triggers d JOIN detent_progress p ON p.id = d.id WHERE {3};
 UPDATE detent_triggers SET presence = 'deleted', change = 'removed', {4} WHERE {3};
 )",
-                       edit_id, dialect_.now(), dialect_.editor(), old_row, credit());
+                       edit_id, dialect_.now(), dialect_.editor(), old_row, credit(), was_state);
   }
 
  private:
