@@ -1,0 +1,117 @@
+#include <doctest/doctest.h>
+
+#include "engine/rig.hpp"
+
+// Rare paths on which a promise is easily broken, each in its shortest form.
+
+namespace detent::test {
+namespace {
+
+TEST_CASE("a cancel that its node never hears of still ends the run") {
+  Rig rig;
+  rig.add("job", "in 0s", {.class_name = "slow", .recover = true});
+  rig->run_due();
+  const RunId run = rig->runs().at(0).id;
+  // A copy is a store whose node has been lost.
+  const std::string copy = rig.store.scratch() / "copy.db";
+  rig.store.sql("VACUUM INTO '" + copy + "'");
+  Scheduler heir(copy, {.clock = rig.clock});
+  CHECK_FALSE(heir.cancel(run));
+  heir.run_due();
+  REQUIRE(heir.runs().size() == 1);
+  CHECK(heir.runs().at(0).status == RunStatus::interrupted);
+}
+
+TEST_CASE("a run on another node is told once that it is being replaced") {
+  Rig rig;
+  rig.add("job", "every 10s", {.class_name = "slow", .overlap = Overlap::replace});
+  rig->run_due();
+  const auto other = rig.node("other");
+  rig.clock->advance(10s);
+  other->run_due();
+  other->run_due();
+  CHECK(rig.store.sql("SELECT count(*) FROM detent_changes WHERE kind = 'replace'") == "1");
+}
+
+TEST_CASE("a change made after the clock went back does not leave the trigger waiting for it") {
+  Rig rig;
+  rig.add("job", "0 * * * * ?");
+  rig->run_due();
+  rig.clock->set(utc("2027-03-01T11:00:30Z"));
+  rig->fire("job");
+  rig->run_due();
+  CHECK(rig->trigger("job").next_fire_time == utc("2027-03-01T11:01:00Z"));
+  rig.ran();
+  rig.clock->set(utc("2027-03-01T11:59:59Z"));
+  rig->run_for(61s);
+  CHECK(rig.ran() == "12:01:00");
+}
+
+TEST_CASE("a pause that is dated ahead of the clock skips no time that has yet to come") {
+  Rig rig;
+  rig.add("job", "0 * * * * ?");
+  rig->run_due();
+  rig->pause(Target::task("job"));
+  rig.clock->set(utc("2027-03-01T11:00:30Z"));
+  rig->run_for(1min);
+  rig->resume(Target::task("job"));
+  CHECK(rig->trigger("job").next_fire_time == utc("2027-03-01T11:02:00Z"));
+}
+
+TEST_CASE("a trigger that ended while the clock was ahead can be given a new time") {
+  Rig rig;
+  rig.add("job", "in 0s");
+  rig->run_due();
+  rig.clock->set(utc("2027-03-01T11:00:00Z"));
+  rig->run_due();
+  rig->reschedule("job", "in 1m");
+  rig->run_for(1min);
+  CHECK(rig.ran() == "12:00:00 11:01:00");
+}
+
+TEST_CASE("a fixed delay whose run outlasts a step back counts from the clock as it is now") {
+  Rig rig;
+  rig.add("job", "10s after each run", {.class_name = "slow"});
+  rig->run_due();
+  rig.clock->set(utc("2027-03-01T11:00:00Z"));
+  rig->run_for(70s);
+  CHECK(rig.ran() == "12:00:00 11:01:10");
+}
+
+TEST_CASE("times that were overdue when a task was paused are accounted for at a change of schedule") {
+  Rig rig;
+  rig.add("job", "every 10s");
+  rig.clock->advance(25s);
+  rig->pause(Target::task("job"));
+  rig.clock->advance(1h);
+  SUBCASE("by the API") { rig->reschedule("job", "every 1h"); }
+  SUBCASE("by SQL") {
+    rig->run_due();
+    rig.store.sql("UPDATE triggers SET schedule = 'every 1h'");
+  }
+  CHECK(rig.history() == "skipped/changed*3");
+}
+
+TEST_CASE("a removed trigger that comes back goes on from now") {
+  Rig rig;
+  const Declaration file{.tasks = {{.name = "job", .class_name = "record"}},
+                         .triggers = {{.task = "job", .schedule = "every 10s"}}};
+  rig->declare(file);
+  rig->run_due();
+  SUBCASE("by SQL") {
+    rig->remove(Target::trigger("job"));
+    rig->run_for(25s);
+    rig.store.sql("UPDATE triggers SET state = 'active'");
+  }
+  SUBCASE("to its file, after its row was deleted") {
+    rig->declare({.tasks = file.tasks});
+    rig.store.sql("DELETE FROM triggers");
+    rig->run_for(25s);
+    rig->declare(file);
+  }
+  rig->run_for(5s);
+  CHECK(rig.ran() == "12:00:00 12:00:30");
+}
+
+}  // namespace
+}  // namespace detent::test

@@ -1,0 +1,343 @@
+#include "model.hpp"
+
+#include <fmt/format.h>
+#include <detent/zone.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace detent::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A clock that has gone back by no more than this may be waited for.
+constexpr Duration waited_for = 2min;
+
+std::string show(std::optional<Instant> time) { return time ? format_instant(*time, Zone::utc()) : "never"; }
+
+void require(bool holds, const Run& run, std::string_view broken) {
+  if (holds) return;
+  throw std::runtime_error(fmt::format("run {}.{} of {}/{} for {} ({}, {}, '{}'): {}", run.id, run.attempt,
+                                       run.task, run.trigger, show(run.scheduled_time), to_string(run.status),
+                                       run.rule, run.message, broken));
+}
+
+bool is_due_time(const Run& run) { return run.attempt == 1 && run.rule != "manual"; }
+bool is_over(const Run& run) { return run.status > RunStatus::running; }
+
+}  // namespace
+
+std::string Plan::text() const {
+  if (kind == Kind::interval) return "every " + format_duration(period);
+  if (kind == Kind::one_shot) return "at " + show(at);
+  if (kind == Kind::fixed_delay) return format_duration(period) + " after each run";
+  return period < 1min ? fmt::format("*/{} * * * * ?", period / 1s)
+                       : fmt::format("*/{} * * * *", period / 1min);
+}
+
+std::optional<Instant> Model::TriggerModel::after(Instant time) const {
+  if (plan.kind == Plan::Kind::one_shot) return time < plan.at ? std::optional(plan.at) : std::nullopt;
+  return time < phase ? phase : phase + ((time - phase) / plan.period + 1) * plan.period;
+}
+
+/// The store goes on at `time`. All that it may pass over are times that it has on record.
+void Model::TriggerModel::reach(std::optional<Instant> time) {
+  if (const auto from = std::exchange(rewound_to, std::nullopt); from && time >= from) {
+    auto latest = after(*from + waited_for);
+    while (latest && on_record.contains(*latest)) latest = after(*latest);
+    next = latest && time > latest ? latest : time;
+  }
+  while (next && next != time && on_record.contains(*next)) next = after(*next);
+  if (next != time) {
+    throw std::runtime_error(fmt::format("promises 1 and 5: {} should go on at {}, and goes on at {}", name,
+                                         show(next), show(time)));
+  }
+}
+
+void Model::TriggerModel::go_on_from(Instant now) {
+  if (rewound_to) {
+    rewound_to = now;
+  } else if (next && next < now) {
+    next = after(now - 1ms);
+  }
+}
+
+void Model::read_records(const Control& store) {
+  const std::int64_t newest = records_.empty() ? 0 : records_.rbegin()->first;
+  std::set<std::int64_t> missing = open_;
+  for (Run& run : store.runs({.after = open_.empty() ? newest : *open_.begin() - 1, .limit = 100'000})) {
+    const bool is_new = run.cursor > newest;
+    if (!is_new && missing.erase(run.cursor) == 0) continue;
+    const Run& kept = records_[run.cursor] = std::move(run);
+    if (is_new) {
+      require(attempts_.emplace(Attempt(kept.id, kept.attempt), &kept).second, kept, "it has two records");
+      is_due_time(kept) ? account_for(kept) : check_repeat(kept);
+      open_.insert(kept.cursor);
+    }
+    if (!is_over(kept)) continue;
+    open_.erase(kept.cursor);
+    newly_over_.push_back(kept.cursor);
+  }
+  for (const std::int64_t cursor : missing) require(false, records_.at(cursor), "its record has vanished");
+}
+
+void Model::account_for(const Run& run) {
+  TriggerModel& trigger = triggers_[run.trigger];
+  // A one-shot whose time passes in a pause says so when the pause ends.
+  require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" ||
+              (!trigger.is_removed && !trigger.is_paused && !tasks_.at(run.task).paused_at),
+          run, "its trigger has no due times");
+  if (trigger.plan.kind == Plan::Kind::fixed_delay) {
+    if (run.missed <= 1) trigger.on_record.insert(run.scheduled_time);
+    return;
+  }
+  trigger.reach(run.scheduled_time);
+  for (std::int64_t count = std::max<std::int64_t>(run.missed, 1); count > 0; --count) {
+    require(trigger.next && trigger.next <= now_, run, "promise 6: it covers a time that has not come");
+    trigger.next = trigger.after(trigger.next.value_or(now_));
+  }
+  if (run.missed <= 1) trigger.on_record.insert(run.scheduled_time);
+}
+
+bool Model::is_owed_a_repeat(const Run& run) const {
+  const Task& task = tasks_.at(run.task).task;
+  if (!is_failure(run.status) || cancelled_.contains({run.id, run.attempt})) return false;
+  const bool is_recovery = run.status == RunStatus::interrupted;
+  int repeats = 0;
+  for (int attempt = run.attempt; attempt > 1 && !redone_.contains({run.id, attempt}); --attempt) {
+    if ((attempts_.at({run.id, attempt - 1})->status == RunStatus::interrupted) == is_recovery) ++repeats;
+  }
+  return is_recovery ? task.recover && repeats < 3 : repeats < task.retries;
+}
+
+void Model::check_repeat(const Run& run) const {
+  if (run.attempt == 1 || redone_.contains({run.id, run.attempt})) return;
+  const auto before = attempts_.find({run.id, run.attempt - 1});
+  require(before != attempts_.end() && is_owed_a_repeat(*before->second), run,
+          "promise 2: no retry, recovery or redo calls for it");
+}
+
+void Model::check_starts() {
+  for (const Ledger::Entry& entry : ledger_.entries().subspan(starts_.size())) {
+    const auto found = attempts_.find({entry.run, entry.attempt});
+    require(found != attempts_.end(), {.id = entry.run}, "promise 2: it started with no record");
+    const Run& run = *found->second;
+    require(starts_.emplace(found->first, &entry).second, run, "promise 2: it started twice");
+    require(run.scheduled_time == entry.scheduled, run, "promise 2: it started as another time");
+    require(!is_due_time(run) || fires_.emplace(run.trigger, run.scheduled_time).second, run,
+            "promise 2: its time had run before");
+    const Task& task = tasks_.at(run.task).task;
+    require(task.concurrency == Task::unlimited || entry.running_beside < task.concurrency, run,
+            "it started past its task's limit");
+    if (run.cursor <= stepped_back_after_) continue;
+    require(run.attempt > 1 || entry.started >= entry.scheduled, run, "promise 6: it started early");
+    if (run.attempt == 1 || redone_.contains(found->first)) continue;
+    const Run& before = *attempts_.at({run.id, run.attempt - 1});
+    require(before.status == RunStatus::interrupted || before.cursor <= stepped_back_after_ ||
+                entry.started - task.backoff.first >= before.finished_time,
+            run, "promise 6: it started before its backoff was over");
+  }
+}
+
+void Model::check_outcome(const Run& run) const {
+  using End = Ledger::End;
+  const Attempt attempt(run.id, run.attempt);
+  const auto start = starts_.find(attempt);
+  const auto end = start == starts_.end() ? std::nullopt : std::optional(start->second->end.load());
+  const Task& task = tasks_.at(run.task).task;
+  const bool was_stopped = end == End::stopped;
+  switch (run.status) {
+    case RunStatus::succeeded:
+    case RunStatus::failed:
+      require(end == (run.status == RunStatus::failed ? End::failed : End::succeeded), run,
+              "promise 3: that is not what its job did");
+      break;
+    case RunStatus::interrupted:
+      require(end == End::killed || was_stopped || in_doubt_.contains(attempt), run,
+              "promise 3: it was not under way");
+      break;
+    case RunStatus::skipped:
+      require(!end, run, "promise 1: it ran");
+      require(run.rule == "overlap" ? task.overlap == Overlap::skip
+                                    : run.node.empty() || run.finished_time > run.scheduled_time + 50s,
+              run, "promise 1: no rule calls for skipping it");
+      break;
+    case RunStatus::cancelled:
+      require(end != End::killed && end != End::none, run, "promise 3: it was cut off");
+      require(!end || cancelled_.contains(attempt) || task.overlap == Overlap::replace, run,
+              "nobody cancelled it");
+      break;
+    default:
+      require(end && end != End::killed && end != End::none && task.timeout, run, "it did not time out");
+  }
+  require(!is_owed_a_repeat(run) || attempts_.contains({run.id, run.attempt + 1}) ||
+              (!run.trigger.empty() && triggers_.at(run.trigger).is_removed),
+          run, "promise 3: it is owed another attempt");
+}
+
+TriggerState Model::expected_state(const TriggerModel& trigger) const {
+  if (trigger.is_removed) return TriggerState::removed;
+  if (trigger.is_paused) return TriggerState::paused;
+  if (!trigger.next) return TriggerState::complete;
+  return tasks_.at(trigger.task).paused_at ? TriggerState::paused : TriggerState::active;
+}
+
+void Model::check_trigger(TriggerModel& trigger) {
+  const auto& shown = trigger.shown;
+  if (shown && trigger.rewound_to && trigger.plan.kind == Plan::Kind::interval) trigger.phase = shown->anchor;
+  const TriggerState state = shown ? shown->state : TriggerState::removed;
+  if (shown && trigger.plan.kind != Plan::Kind::fixed_delay &&
+      (state == TriggerState::active || state == TriggerState::complete)) {
+    trigger.reach(shown->next_fire_time);
+  }
+  if (state != expected_state(trigger)) {
+    throw std::runtime_error(fmt::format("promise 5: {} should be {}, and is {}", trigger.name,
+                                         to_string(expected_state(trigger)), to_string(state)));
+  }
+  const auto fires = std::ranges::count_if(records_, [&](const auto& record) {
+    const Run& run = record.second;
+    return run.status != RunStatus::skipped && run.trigger == trigger.name && is_due_time(run);
+  });
+  if (shown && shown->fire_count != fires) {
+    throw std::runtime_error(fmt::format("promise 5: {} has fired {} times, and counts {}", trigger.name,
+                                         fires, shown->fire_count));
+  }
+}
+
+void Model::check(const Control& store) {
+  check_starts();
+  for (const std::int64_t cursor : std::exchange(newly_over_, {})) check_outcome(records_.at(cursor));
+  for (auto& [name, trigger] : triggers_) trigger.shown.reset();
+  for (TriggerInfo& info : store.triggers()) triggers_.at(info.trigger.name).shown = std::move(info);
+  for (auto& [name, trigger] : triggers_) check_trigger(trigger);
+}
+
+void Model::check_nothing_sticks(bool is_every_pool_full) const {
+  std::map<std::string, int> running;
+  std::set<std::string> with_open_runs;
+  for (const auto& [attempt, entry] : starts_) {
+    if (entry->end != Ledger::End::none) continue;
+    const Run& run = *attempts_.at(attempt);
+    require(run.status == RunStatus::running, run, "its job is under way");
+    require(!cancelled_.contains(attempt), run, "it was cancelled, and goes on");
+    ++running[run.task];
+  }
+  const auto may_wait = [&](const std::string& name) {
+    const int limit = tasks_.at(name).task.concurrency;
+    return is_every_pool_full || (limit != Task::unlimited && running[name] >= limit);
+  };
+  for (const std::int64_t cursor : open_) {
+    const Run& run = records_.at(cursor);
+    with_open_runs.insert(run.trigger);
+    if (const auto start = starts_.find({run.id, run.attempt}); start != starts_.end()) {
+      require(start->second->end == Ledger::End::none, run, "promise 3: its job is gone");
+      continue;
+    }
+    const bool is_held =
+        tasks_.at(run.task).paused_at || (!run.trigger.empty() && triggers_.at(run.trigger).is_paused);
+    const bool is_soon = run.queued_until > now_ && run.queued_until <= now_ + waited_for + 1min;
+    require(is_held || is_soon || may_wait(run.task), run, "promise 4: it is stuck");
+  }
+  for (const auto& [name, trigger] : triggers_) {
+    if (expected_state(trigger) != TriggerState::active || !trigger.shown) continue;
+    const auto next = trigger.shown->next_fire_time;
+    const bool is_far =
+        trigger.plan.kind == Plan::Kind::fixed_delay && next > now_ + trigger.plan.period + waited_for;
+    if (is_far || (next ? next <= now_ && !may_wait(trigger.task) : !with_open_runs.contains(name)))
+      throw std::runtime_error(fmt::format("promise 4: {} is stuck at {}", name, show(next)));
+  }
+}
+
+/// For a trigger whose due times are about to end.
+void Model::require_none_overdue(TriggerModel& trigger) const {
+  if (expected_state(trigger) == TriggerState::removed || trigger.is_paused || trigger.rewound_to ||
+      trigger.plan.kind == Plan::Kind::fixed_delay) {
+    return;
+  }
+  while (trigger.next && trigger.on_record.contains(*trigger.next))
+    trigger.next = trigger.after(*trigger.next);
+  if (trigger.next && trigger.next < std::min(now_, tasks_.at(trigger.task).paused_at.value_or(now_))) {
+    throw std::runtime_error(
+        fmt::format("promise 1: nothing accounts for {} at {}", trigger.name, show(trigger.next)));
+  }
+}
+
+void Model::define(const TriggerInfo& stored, const Plan& plan, bool declared) {
+  const Trigger& definition = stored.trigger;
+  const auto& prev = stored.prev_fire_time;
+  TriggerModel& trigger = triggers_[definition.name];
+  const bool starts_over = trigger.is_removed && !declared;
+  if (starts_over || trigger.plan != plan) {
+    require_none_overdue(trigger);
+    trigger.name = definition.name;
+    trigger.task = definition.task;
+    trigger.plan = plan;
+    trigger.phase = plan.kind == Plan::Kind::cron ? Instant() : now_;
+    trigger.rewound_to.reset();
+    // It goes on after its latest fire, if the clock is only a little behind that.
+    const bool is_behind = prev >= now_ && prev <= now_ + waited_for && plan.kind != Plan::Kind::fixed_delay;
+    trigger.next = trigger.after(is_behind ? *prev : now_ - 1ms);
+  } else if (trigger.is_removed && !trigger.is_paused) {
+    trigger.go_on_from(now_);
+  }
+  trigger.is_removed = false;
+  if (starts_over) trigger.is_paused = false;
+}
+
+void Model::remove(const std::string& name) {
+  TriggerModel& trigger = triggers_.at(name);
+  require_none_overdue(trigger);
+  trigger.is_removed = true;
+}
+
+void Model::pause(const std::string& name) {
+  TriggerModel& trigger = triggers_.at(name);
+  require_none_overdue(trigger);
+  if (trigger.next && !trigger.is_removed) trigger.is_paused = true;
+}
+
+void Model::resume(const std::string& name) {
+  TriggerModel& trigger = triggers_.at(name);
+  if (TaskModel& task = tasks_.at(trigger.task); task.paused_at) {
+    for (auto& [other, its] : triggers_) {
+      if (its.task == trigger.task) pause(other);
+    }
+    task.paused_at.reset();
+  }
+  if (trigger.is_paused || trigger.is_removed) trigger.go_on_from(now_);
+  trigger.is_paused = trigger.is_removed = false;
+}
+
+void Model::pause_task(const std::string& name) {
+  if (auto& paused_at = tasks_.at(name).paused_at; !paused_at) paused_at = now_;
+}
+
+void Model::resume_task(const std::string& task) {
+  for (auto& [name, trigger] : triggers_) {
+    if (trigger.task == task && !trigger.is_removed) resume(name);
+  }
+  tasks_.at(task).paused_at.reset();
+}
+
+void Model::lose_power() {
+  for (const std::int64_t cursor : open_) {
+    if (const Run& run = records_.at(cursor); !run.queued_until) in_doubt_.emplace(run.id, run.attempt);
+  }
+}
+
+void Model::step_clock_back(Duration by) {
+  if (!records_.empty()) stepped_back_after_ = records_.rbegin()->first;
+  for (auto& [name, trigger] : triggers_) {
+    if (by > 1min && trigger.plan.kind != Plan::Kind::one_shot && (trigger.rewound_to || trigger.next > now_))
+      trigger.rewound_to = now_;
+  }
+}
+
+std::optional<TriggerState> Model::state(const std::string& name) const {
+  const auto found = triggers_.find(name);
+  if (found == triggers_.end() || !found->second.shown) return std::nullopt;
+  return found->second.shown->state;
+}
+
+}  // namespace detent::test

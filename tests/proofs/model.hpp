@@ -1,0 +1,102 @@
+#pragma once
+
+#include <detent/control.hpp>
+
+#include <set>
+
+#include "ledger.hpp"
+
+namespace detent::test {
+
+/// A schedule that is simple enough for the model to do its own arithmetic.
+struct Plan {
+  enum class Kind { interval, cron, one_shot, fixed_delay } kind = Kind::interval;
+  Duration period{};  ///< For cron, it divides a minute or an hour.
+  Instant at;
+
+  std::string text() const;
+  bool operator==(const Plan&) const = default;
+};
+
+/// What the promises say that the store and the ledger must show. It shares no code with the engine. Every
+/// check throws std::runtime_error with the promise that is broken.
+class Model {
+ public:
+  Model(const Ledger& ledger, const Instant& now) : ledger_(ledger), now_(now) {}
+
+  /// Takes in the store's new records. After an operation, call it before telling the model of that.
+  void read_records(const Control& store);
+  /// Holds the store's triggers to the model's, and its records to the ledger.
+  void check(const Control& store);
+  /// Once every node has done all that it can: whatever is due has a reason to wait.
+  void check_nothing_sticks(bool is_every_pool_full) const;
+
+  void add_task(const Task& task) { tasks_[task.name].task = task; }
+  /// A removed trigger that is not `declared` starts over.
+  void define(const TriggerInfo& stored, const Plan& plan, bool declared);
+  void remove(const std::string& trigger);
+  void pause(const std::string& trigger);
+  void resume(const std::string& trigger);
+  void pause_task(const std::string& task);
+  void resume_task(const std::string& task);
+  void redo(RunId run, int attempt) { redone_.emplace(run, attempt); }
+  void cancel(const Run& run) { cancelled_.emplace(run.id, run.attempt); }
+  /// The claims that the store now shows are in doubt.
+  void lose_power();
+  void step_clock_back(Duration by);
+
+  /// As the store last showed it.
+  std::optional<TriggerState> state(const std::string& trigger) const;
+  const std::map<std::int64_t, Run>& records() const { return records_; }
+
+ private:
+  using Attempt = std::pair<RunId, int>;
+
+  struct TaskModel {
+    Task task;
+    std::optional<Instant> paused_at;
+  };
+  struct TriggerModel {
+    std::string name;
+    std::string task;
+    Plan plan;
+    Instant phase;
+    std::optional<Instant> next;  ///< The first due time that no record accounts for.
+    /// After a step back, the store may go on from any time soon after this one.
+    std::optional<Instant> rewound_to;
+    bool is_paused = false;
+    bool is_removed = true;
+    std::set<Instant> on_record;
+    std::optional<TriggerInfo> shown;
+
+    std::optional<Instant> after(Instant time) const;
+    void reach(std::optional<Instant> time);
+    void go_on_from(Instant now);
+  };
+
+  void account_for(const Run& run);
+  void check_repeat(const Run& run) const;
+  void check_outcome(const Run& run) const;
+  void check_starts();
+  void check_trigger(TriggerModel& trigger);
+  void require_none_overdue(TriggerModel& trigger) const;
+  TriggerState expected_state(const TriggerModel& trigger) const;
+  bool is_owed_a_repeat(const Run& run) const;
+
+  const Ledger& ledger_;
+  const Instant& now_;
+  std::map<std::string, TaskModel> tasks_;
+  std::map<std::string, TriggerModel> triggers_;
+  std::map<std::int64_t, Run> records_;  ///< By cursor.
+  std::set<std::int64_t> open_;          ///< The cursors of those that are not over.
+  std::vector<std::int64_t> newly_over_;
+  std::map<Attempt, const Run*> attempts_;
+  std::map<Attempt, const Ledger::Entry*> starts_;
+  std::set<std::pair<std::string, Instant>> fires_;
+  std::set<Attempt> redone_;
+  std::set<Attempt> cancelled_;
+  std::set<Attempt> in_doubt_;
+  std::int64_t stepped_back_after_ = 0;  ///< The last record made before the clock last went back.
+};
+
+}  // namespace detent::test
