@@ -38,7 +38,7 @@ class Explainer {
     answer_.subject = fmt::format("{} {}/{}", is_task ? "task" : "trigger", target_.service, target_.name);
     const TaskInfo task = control_.tasks(target_).front();
     const std::vector<TriggerInfo> triggers =
-        control_.triggers({.target = target_, .limit = most_triggers + 1});
+        control_.triggers({.target = target_, .limit = most_read});
 
     explain_scheduler();
     if (is_task) explain_task(task, triggers.empty());
@@ -60,7 +60,8 @@ class Explainer {
   }
 
  private:
-  static constexpr std::size_t most_triggers = 5;
+  static constexpr std::size_t most_triggers = 5;  ///< That are each explained.
+  static constexpr std::int64_t most_read = 500;
 
   void say(std::string topic, std::string text) {
     answer_.lines.push_back({std::move(topic), std::move(text)});
@@ -175,7 +176,7 @@ class Explainer {
   }
 
   void explain_next(const std::vector<TriggerInfo>& triggers) {
-    if (triggers.size() > most_triggers) return;
+    if (std::ssize(triggers) == most_read) return;
     std::optional<Instant> next;
     bool follows_runs = false;
     for (const TriggerInfo& info : triggers) {

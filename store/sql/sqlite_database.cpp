@@ -48,6 +48,8 @@ class SqliteDatabase final : public Database {
       location_ = std::filesystem::canonical(path);
     }
     first_ = std::make_unique<SqliteConnection>(location_);
+    // Each change copies a whole page, and in memory large pages save nothing.
+    if (reach() == Reach::connection) first_->script("PRAGMA page_size = 1024");
     const bool is_empty = !holds_store();
     if (is_empty && !opening.create) throw StoreError(location_ + ": the database is empty");
     if (!is_empty) check_for_damage(opening.check_up_to_bytes);
