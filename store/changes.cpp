@@ -16,11 +16,17 @@ struct LoggedChange {
   Id last = 0;
 };
 
-const std::string select_trigger_entries =
-    fmt::format("SELECT d.id, d.task_id, d.priority, {} FROM {} WHERE ", shown::next_time, shown::from);
-const std::string select_queued_entries =
-    "SELECT seq, q.task_id, coalesce(priority, 5), not_before, rule "
-    "FROM detent_queued q LEFT JOIN detent_triggers d ON d.id = q.trigger_id WHERE ";
+std::string select_trigger_entries(std::string_view where) {
+  return fmt::format("SELECT d.id, d.task_id, d.priority, {} FROM {} WHERE {}", shown::next_time, shown::from,
+                     where);
+}
+
+std::string select_queued_entries(std::string_view where) {
+  return fmt::format(
+      "SELECT seq, q.task_id, coalesce(priority, 5), not_before, rule "
+      "FROM detent_queued q LEFT JOIN detent_triggers d ON d.id = q.trigger_id WHERE {}",
+      where);
+}
 
 RowHandler entry_reader(ChangeSink& sink) {
   return [&sink](Values row) {
@@ -41,8 +47,8 @@ void read_everything(Transaction& transaction, ChangeSink& sink) {
   sink.forget_all();
   sink.placement_is(Placement::read(transaction));
   tell_tasks(transaction, transaction.db().integers("SELECT id FROM detent_tasks ORDER BY id"), sink);
-  transaction.db().query(select_trigger_entries + "p.next_at IS NOT NULL", {}, entry_reader(sink));
-  transaction.db().query(select_queued_entries + "seq > 0", {}, entry_reader(sink));
+  transaction.db().query(select_trigger_entries("p.next_at IS NOT NULL"), {}, entry_reader(sink));
+  transaction.db().query(select_queued_entries("seq > 0"), {}, entry_reader(sink));
 }
 
 std::vector<Id> ids_of_kind(const std::vector<LoggedChange>& changes, ChangeKind kind) {
@@ -74,9 +80,9 @@ Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& si
   tell_tasks(transaction, ids_of_kind(changes, ChangeKind::task), sink);
   for (const Id task : ids_of_kind(changes, ChangeKind::all_of_task))
     read_entries_of_task(transaction, task, sink);
-  transaction.db().for_ids(select_trigger_entries + "d.id", ids_of_kind(changes, ChangeKind::trigger),
+  transaction.db().for_ids(select_trigger_entries("d.id"), ids_of_kind(changes, ChangeKind::trigger),
                            entry_reader(sink));
-  transaction.db().for_ids(select_queued_entries + "seq", ids_of_kind(changes, ChangeKind::queued),
+  transaction.db().for_ids(select_queued_entries("seq"), ids_of_kind(changes, ChangeKind::queued),
                            entry_reader(sink));
   for (const ChangeKind why : {ChangeKind::cancel, ChangeKind::replace}) {
     for (const Id seq : ids_of_kind(changes, why)) sink.stop(seq, why);
@@ -85,8 +91,8 @@ Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& si
 }
 
 void read_entries_of_task(Transaction& transaction, Id task, ChangeSink& sink) {
-  transaction.db().query(select_trigger_entries + "d.task_id = ?1", {task}, entry_reader(sink));
-  transaction.db().query(select_queued_entries + "q.task_id = ?1", {task}, entry_reader(sink));
+  transaction.db().query(select_trigger_entries("d.task_id = ?1"), {task}, entry_reader(sink));
+  transaction.db().query(select_queued_entries("q.task_id = ?1"), {task}, entry_reader(sink));
 }
 
 }  // namespace detent::store

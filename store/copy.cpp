@@ -31,7 +31,8 @@ std::map<std::string, Layout> layouts() {
 }
 
 void copy_table(Connection& from, Connection& to, const std::string& name, const Layout& layout) {
-  const Table table{name, fmt::to_string(fmt::join(layout.columns, ", "))};
+  const std::string columns = fmt::to_string(fmt::join(layout.columns, ", "));
+  const Table table{name, columns};
   const auto copy_rows = [&](const std::string& which, std::initializer_list<Value> params) {
     std::deque<std::string> texts;
     std::vector<Value> cells;

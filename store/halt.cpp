@@ -114,18 +114,15 @@ Verdict judge_unstarted(Transaction& transaction, const RunRow& run) {
 
 void cancel_halted(Transaction& transaction) {
   const Recall& recall = transaction.recall;
-  std::vector<RunRow> queued;
-  const auto collect = [&](Values row) { queued.push_back(RunRow::read_queued(row)); };
+  std::map<Id, RunRow> queued;
+  const auto collect = [&](Values row) { queued[row[0].integer()] = RunRow::read_queued(row); };
   transaction.db().for_ids(select_from(queued_table, "WHERE task_id"), distinct(recall.halted_tasks),
                            collect);
   transaction.db().for_ids(select_from(queued_table, "WHERE trigger_id"), distinct(recall.halted_triggers),
                            collect);
-  std::ranges::sort(queued, {}, &RunRow::seq);
-  const auto repeats = std::ranges::unique(queued, {}, &RunRow::seq);
-  queued.erase(repeats.begin(), repeats.end());
 
   std::vector<Attempt> cancelled;
-  for (RunRow& run : queued) {
+  for (auto& [seq, run] : queued) {
     const Verdict verdict = judge_unstarted(transaction, run);
     if (verdict.kind == Verdict::Kind::cancel)
       cancelled.push_back(as_cancelled(transaction, std::move(run), verdict.reason));

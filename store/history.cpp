@@ -97,7 +97,8 @@ class Search {
     const auto chains = query_.id ? std::nullopt : chains_of_scope();
     if (!chains) return scan(select, statuses, RunRow::read_past);
     if (scope_.trigger == 0) scan(select, statuses + "trigger_id = 0 AND ", RunRow::read_past);
-    for (const Id trigger : *chains) walk(trigger, select + "WHERE " + where_ + statuses + "seq");
+    const std::string by_seq = select + "WHERE " + where_ + statuses + "seq";
+    for (const Id trigger : *chains) walk(trigger, by_seq);
   }
 
   std::optional<std::vector<Id>> chains_of_scope() {

@@ -10,9 +10,6 @@ namespace {
 
 constexpr std::array<std::string_view, 3> presences{"present", "removed", "deleted"};
 constexpr std::array<std::string_view, 4> origins{"added", "declared", "unnamed", "dropped"};
-constexpr std::string_view record_columns =
-    "seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled_at, rule, "
-    "params, ";
 
 /// The members of a task that are stored as text for operators to edit.
 struct TaskText {
@@ -65,28 +62,31 @@ auto task_cells(auto& row, auto& text) {
 
 }  // namespace
 
-const Table tasks_table{
+constexpr Table tasks_table{
     "detent_tasks",
     "id, service, name, description, class, command, url, method, headers, body, params, concurrency, "
     "overlap, "
     "timeout, retries, backoff, recover, host, shell, dir, run_as, env, uninstall_status, presence, origin, "
     "fingerprint, declared_on, problem, paused_at, lost_a_trigger, change, changed_by, changed_at"};
-const Table triggers_table{
+constexpr Table triggers_table{
     "detent_triggers",
     "id, task_id, name, schedule, zone, priority, start_at, end_at, misfire, calendar, jitter, params, "
     "anchor, "
     "spent_until, presence, problem, service, description, origin, fingerprint, follows, change, changed_by, "
     "changed_at"};
-const Table progress_table{
+constexpr Table progress_table{
     "detent_progress",
     "id, state, next_at, prev_at, fire_count, misfire_count, last_record, records, touched_at"};
-const Table queued_table{"detent_queued",
-                         std::string(record_columns) + "retried, recovered, by_hand, not_before, queued_at"};
-const Table live_table{"detent_live",
-                       std::string(record_columns) + "retried, recovered, by_hand, node, started_at"};
-const Table past_table{"detent_past", std::string(record_columns) +
-                                          "node, started_at, finished_at, status, missed, message, output"};
-const Table changes_table{"detent_changes", "id, kind, first_id, last_id"};
+#define RECORD_COLUMNS                                                                                \
+  "seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled_at, rule, " \
+  "params, "
+constexpr Table queued_table{"detent_queued",
+                             RECORD_COLUMNS "retried, recovered, by_hand, not_before, queued_at"};
+constexpr Table live_table{"detent_live", RECORD_COLUMNS "retried, recovered, by_hand, node, started_at"};
+constexpr Table past_table{"detent_past",
+                           RECORD_COLUMNS "node, started_at, finished_at, status, missed, message, output"};
+#undef RECORD_COLUMNS
+constexpr Table changes_table{"detent_changes", "id, kind, first_id, last_id"};
 
 std::string select_from(const Table& table, std::string_view rest) {
   return fmt::format("SELECT {} FROM {} {}", table.columns, table.name, rest);

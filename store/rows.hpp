@@ -42,7 +42,7 @@ struct TaskRow {
   Change change;
 
   /// Text that cannot be understood becomes the `problem`.
-  static TaskRow read(Values row);
+  static TaskRow read(Values values);
   void write(Connection& connection, bool is_new) const;
   void note_absence();
 };

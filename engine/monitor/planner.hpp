@@ -88,7 +88,7 @@ class Planner final : public store::ChangeSink {
 
   void forget_all() override;
   void placement_is(store::Placement placement) override;
-  void task_is(store::TaskPtr task) override;
+  void task_is(store::TaskPtr row) override;
   void entry_is(const store::Entry& entry) override;
   void stop(store::Id seq, store::ChangeKind why) override { setup_.on_stop(seq, why); }
 

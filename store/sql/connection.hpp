@@ -53,7 +53,7 @@ using RowHandler = std::function<void(Values row)>;
 /// A table and all of its columns, separated by commas. The first is the integer key.
 struct Table {
   std::string_view name;
-  std::string columns;
+  std::string_view columns;
 };
 
 /// What the store needs of a database. Statements are written once, in the SQL that SQLite and PostgreSQL

@@ -96,7 +96,7 @@ class ListCommand : public StoreCommand {
 
   void list_triggers(const Control& store) {
     TriggerQuery query = query_;
-    if (query.states.empty() && !selection_.has_name() && !paging_.all()) {
+    if (query.states.empty() && !selection_.has_name() && !paging_.all() && !json_) {
       using enum TriggerState;
       query.states = {active, paused, complete, uninstalled, invalid};
     }
