@@ -70,7 +70,8 @@ struct CommandRunner::Process {
 
   /// Moves through the stages of ending. Returns true once it is over.
   bool advance(Steady now) {
-    const bool is_gone = exit && kill(-leader, 0) != 0 && !output;
+    const bool is_gone = exit && !output &&
+                         (kill(-leader, 0) != 0 || (stage == Stage::terminated && !has_live_process(leader)));
     if (is_gone || (exit && stage == Stage::killed && (!output || now >= deadline))) {
       if (stage == Stage::terminated) signal_session(leader, SIGKILL);
       return true;

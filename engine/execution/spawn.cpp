@@ -7,10 +7,12 @@
 #include <detent/error.hpp>
 #include <detent/text.hpp>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "engine/threads.hpp"
@@ -25,6 +27,17 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+std::vector<pid_t> processes_of_session(pid_t leader) {
+  std::vector<pid_t> pids;
+  std::error_code ignored;
+  for (std::filesystem::directory_iterator entry("/proc", ignored), end; entry != end;
+       entry.increment(ignored)) {
+    const auto pid = static_cast<pid_t>(to_integer(entry->path().filename().native()).value_or(0));
+    if (pid > 0 && getsid(pid) == leader) pids.push_back(pid);
+  }
+  return pids;
 }
 
 // What follows runs in the child of vfork, on the parent's memory: it may only make system calls.
@@ -101,15 +114,18 @@ pid_t spawn(const Spawn& plan) {
 
 void signal_session(pid_t leader, int signal) {
   std::set<pid_t> groups{leader};
-  std::error_code ignored;
-  for (std::filesystem::directory_iterator entry("/proc", ignored), end; entry != end;
-       entry.increment(ignored)) {
-    const auto pid = static_cast<pid_t>(to_integer(entry->path().filename().native()).value_or(0));
-    if (pid > 0 && getsid(pid) == leader) groups.insert(getpgid(pid));
-  }
+  for (const pid_t pid : processes_of_session(leader)) groups.insert(getpgid(pid));
   for (const pid_t group : groups) {
     if (group > 1) kill(-group, signal);
   }
+}
+
+bool has_live_process(pid_t leader) {
+  return std::ranges::any_of(processes_of_session(leader), [](pid_t pid) {
+    std::string stat;
+    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), stat, '\0');
+    return !stat.empty() && stat.compare(stat.rfind(')') + 1, 2, " Z") != 0;
+  });
 }
 
 }  // namespace detent::engine

@@ -36,5 +36,7 @@ pid_t spawn(const Spawn& plan);
 
 /// Signals the leader's process group, and any other group that its session has made.
 void signal_session(pid_t leader, int signal);
+/// Whether the session has more than zombies, which a container's first process may be slow to reap.
+bool has_live_process(pid_t leader);
 
 }  // namespace detent::engine

@@ -1,6 +1,9 @@
 #include <doctest/doctest.h>
+#include <sys/wait.h>
 
+#include "../../engine/execution/spawn.hpp"
 #include "engine/rig.hpp"
+#include "support/process.hpp"
 
 // Rare paths on which a promise is easily broken, each in its shortest form.
 
@@ -31,6 +34,17 @@ TEST_CASE("a run on another node is told once that it is being replaced") {
   other->run_due();
   other->run_due();
   CHECK(rig.store.sql("SELECT count(*) FROM detent_changes WHERE kind = 'replace'") == "1");
+}
+
+TEST_CASE("a stopped command is not waited for once only zombies are left of it") {
+  const pid_t leader = engine::spawn({.arguments = {"sleep", "60"}, .descriptors = {0, 1, 2}});
+  // Where a sanitizer makes vfork a fork, the child may have no session yet.
+  CHECK(eventually([&] { return engine::has_live_process(leader); }));
+  engine::signal_session(leader, SIGKILL);
+  siginfo_t ending{};
+  waitid(P_PID, static_cast<id_t>(leader), &ending, WEXITED | WNOWAIT);
+  CHECK_FALSE(engine::has_live_process(leader));
+  waitpid(leader, nullptr, 0);
 }
 
 TEST_CASE("a change made after the clock went back does not leave the trigger waiting for it") {
