@@ -30,7 +30,11 @@ struct Disk::File {
   }
 };
 
-Disk::Disk(Hook hook) : hook_(std::move(hook)), real_(sqlite3_vfs_find(nullptr)), vfs_(*real_) {
+Disk::Disk(Hook hook)
+    : hook_(std::move(hook)),
+      before_(sqlite3_vfs_find(nullptr)),
+      real_(sqlite3_vfs_find("unix")),
+      vfs_(*real_) {
   vfs_.zName = "under-test";
   vfs_.pAppData = this;
   vfs_.szOsFile += static_cast<int>(sizeof(File));
@@ -40,7 +44,7 @@ Disk::Disk(Hook hook) : hook_(std::move(hook)), real_(sqlite3_vfs_find(nullptr))
 
 Disk::~Disk() {
   sqlite3_vfs_unregister(&vfs_);
-  sqlite3_vfs_register(real_, 1);
+  sqlite3_vfs_register(before_, 1);
 }
 
 int Disk::open(sqlite3_vfs* vfs, const char* path, sqlite3_file* file, int flags, int* granted) {

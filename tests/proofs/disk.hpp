@@ -30,6 +30,7 @@ class Disk {
   static int open(sqlite3_vfs* vfs, const char* path, sqlite3_file* file, int flags, int* granted);
 
   Hook hook_;
+  sqlite3_vfs* before_;
   sqlite3_vfs* real_;
   sqlite3_vfs vfs_;
 };
