@@ -12,6 +12,7 @@
 #include "store/nodes.hpp"
 #include "store/operate.hpp"
 #include "store/queries.hpp"
+#include "store/scope.hpp"
 
 namespace detent {
 namespace {
@@ -122,7 +123,8 @@ Removal Control::remove(const Target& target) {
   const auto taken_back =
       store::distinct(shared_->change(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
   const auto was_taken_back = [&](store::Id seq) { return std::ranges::binary_search(taken_back, seq); };
-  return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back)};
+  return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back),
+          removed.target};
 }
 
 void Control::pause(const Target& target) {
@@ -172,7 +174,7 @@ CopyCount Control::copy_to(const std::string& database) {
 }
 
 Target Control::resolve(const Target& target) const {
-  return shared_->read([&](Transaction& t) { return store::describe_target(t, target); });
+  return shared_->read([&](Transaction& t) { return store::resolved(target, store::resolve(t, target)); });
 }
 
 std::vector<TaskInfo> Control::tasks(const Target& target) const {

@@ -163,8 +163,8 @@ void resume(Transaction& transaction, const Target& target) {
 }
 
 Removed remove(Transaction& transaction, const Target& target) {
-  const Scope scope = resolve(transaction, target);
-  Removed removed;
+  const Scope scope = resolve(transaction, target, Prefer::trigger);
+  Removed removed{resolved(target, scope)};
   std::vector<Id> finished;
   const auto remove_one = [&](TriggerRow& row) {
     if (row.progress.state == TriggerState::complete && row.progress.fire_count > 0)

@@ -26,6 +26,7 @@ void pause(Transaction& transaction, const Target& target);
 void resume(Transaction& transaction, const Target& target);
 
 struct Removed {
+  Target target;
   std::int64_t triggers = 0;
   std::int64_t fired = 0;   ///< Triggers whose last run is over.
   std::vector<Id> claimed;  ///< Runs that some node holds, and may have started.

@@ -108,12 +108,6 @@ class TriggerSearch {
 
 }  // namespace
 
-Target describe_target(Transaction& transaction, const Target& target) {
-  const Scope scope = resolve(transaction, target);
-  if (!scope.task) return target;
-  return {scope.service, target.name, scope.trigger != 0 ? Target::Kind::trigger : Target::Kind::task};
-}
-
 std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target) {
   const Coverage coverage(transaction);
   std::vector<TaskInfo> tasks;

@@ -4,7 +4,6 @@
 
 namespace detent::store {
 
-Target describe_target(Transaction& transaction, const Target& target);
 std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target);
 std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQuery& query);
 std::vector<NamedCalendar> list_calendars(Transaction& transaction, std::string_view service);

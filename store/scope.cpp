@@ -70,7 +70,7 @@ std::vector<Match> find_matches(Transaction& transaction, const Target& target) 
 
 }  // namespace
 
-Scope resolve(Transaction& transaction, const Target& target) {
+Scope resolve(Transaction& transaction, const Target& target, Prefer prefer) {
   if (!is_text(target.service) || !is_text(target.name)) throw NotFound("a name must be UTF-8 text");
   if (target.name.empty()) {
     if (!target.service.empty()) require_service(transaction, target.service);
@@ -93,24 +93,26 @@ Scope resolve(Transaction& transaction, const Target& target) {
   const Match& first = matches.front();
   if (first.is_task) return {first.service, transaction.task(first.id)};
   const TaskPtr& task = transaction.task(transaction.trigger(first.id)->task_id);
-  const bool means_task =
-      matches.size() == 2 && matches[1].id == task->id && triggers_of(transaction, task->id, 2).size() > 1;
+  const bool means_task = prefer == Prefer::task && matches.size() == 2 && matches[1].id == task->id &&
+                          triggers_of(transaction, task->id, 2).size() > 1;
   return {first.service, task, means_task ? 0 : first.id};
 }
 
+Target resolved(const Target& target, const Scope& scope) {
+  if (!scope.task) return target;
+  return {scope.service, target.name, scope.trigger != 0 ? Target::Kind::trigger : Target::Kind::task};
+}
+
 TriggerRow& resolve_trigger(Transaction& transaction, const Target& target) {
-  const Scope scope = resolve(transaction, target);
+  const Scope scope = resolve(transaction, target, Prefer::trigger);
   if (!scope.task) throw InvalidInput("name one trigger");
   if (scope.trigger != 0) return *transaction.trigger(scope.trigger, Transaction::Details::with);
   const auto ids = triggers_of(transaction, scope.task->id, 10);
   if (ids.size() == 1) return *transaction.trigger(ids.front(), Transaction::Details::with);
   if (ids.empty()) throw NotFound(fmt::format("task '{}' has no trigger", target.name));
   std::vector<std::string> names;
-  for (const Id id : ids) {
-    TriggerRow& row = *transaction.trigger(id, Transaction::Details::with);
-    if (row.name == target.name && target.kind != Target::Kind::task) return row;
-    names.push_back(row.name);
-  }
+  names.reserve(ids.size());
+  for (const Id id : ids) names.push_back(transaction.trigger(id)->name);
   throw InvalidInput(fmt::format("task '{}' has several triggers; name one, such as {}", target.name,
                                  fmt::join(names, ", ")));
 }

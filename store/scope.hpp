@@ -11,8 +11,13 @@ struct Scope {
   Id trigger = 0;
 };
 
+/// What a name means that a task shares with one of its several triggers.
+enum class Prefer { task, trigger };
+
 /// Throws NotFound, with the nearest name, or InvalidInput if several services have the name.
-Scope resolve(Transaction& transaction, const Target& target);
+Scope resolve(Transaction& transaction, const Target& target, Prefer prefer = Prefer::task);
+/// The target with its service and kind filled in.
+Target resolved(const Target& target, const Scope& scope);
 /// Also throws unless the target is one trigger, or a task with just one.
 TriggerRow& resolve_trigger(Transaction& transaction, const Target& target);
 

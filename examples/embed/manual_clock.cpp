@@ -7,6 +7,6 @@ int main() {
   detent::Scheduler scheduler(":memory:", {.clock = clock});
   int payouts = 0;
   scheduler.schedule("payout", "0 0 18 LW * ?", [&](detent::JobContext&) { ++payouts; });
-  scheduler.run_for(std::chrono::days(365));
+  scheduler.run_for(std::chrono::days(366));
   std::cout << payouts << " payouts\n";
 }

@@ -82,7 +82,7 @@ TEST_CASE_FIXTURE(Site, "triggers are replaced, rescheduled, paused, resumed and
   ok({"resume", "tick", "--task"});
   CHECK(states() == "active, active, paused");
   CHECK(fields(ok({"remove", "tick", "--task", "--json"}), {"triggers", "in_time"}) == "2 true");
-  CHECK(states() == "paused");
+  CHECK(states() == "removed, removed, paused");
 }
 
 TEST_CASE_FIXTURE(Site, "calendars are set, listed and removed") {

@@ -48,6 +48,8 @@ TEST_CASE("names: the nearest is offered, a shared one means the task, and an am
   CHECK(rig->resolve("backup").kind == Target::Kind::trigger);
   rig->add(Trigger{.name = "nightly", .task = "backup", .schedule = "daily 02:00"});
   CHECK(rig->resolve("backup").kind == Target::Kind::task);
+  CHECK(rig->remove("backup").target.kind == Target::Kind::trigger);
+  CHECK(rig->trigger("nightly").state == TriggerState::active);
   rig.add("backup", "every 1h", {.service = "billing"}, {.service = "billing"});
   CHECK(refusal([&] { rig->pause("backup"); }) == Has("billing/backup, default/backup"));
   CHECK(rig->triggers({.search = "IGHT"}).size() == 1);

@@ -58,8 +58,8 @@ class RemoveCommand : public StoreCommand {
   }
 
   Exit execute_on(Control& store) override {
-    const Target target = selection_.resolve(store);
-    const Removal removal = store.remove(target);
+    const Removal removal = store.remove(selection_.target());
+    const Target& target = removal.target;
     if (json_) {
       print_json(removal);
       return Exit::success;

@@ -35,7 +35,7 @@ struct Target {
   Target(std::string service, std::string name, Kind kind)
       : service(std::move(service)), name(std::move(name)), kind(kind) {}
   /// `[service/]name`, of a trigger or a task. A name that a task shares with one of its several triggers
-  /// means the task. An empty name is refused, so that a slip never means "all".
+  /// means the task, except to `remove`. An empty name is refused, so that a slip never means "all".
   Target(std::string_view path);
   Target(const std::string& path) : Target(std::string_view(path)) {}
   Target(const char* path) : Target(std::string_view(path)) {}
@@ -152,6 +152,7 @@ struct ChangeCount {
 struct Removal {
   std::int64_t triggers = 0;  ///< How many were removed.
   bool in_time = true;        ///< False if a run had begun, or a trigger had already fired its last time.
+  Target target;              ///< What the name turned out to mean.
 };
 
 /// What a copy of a store holds.
