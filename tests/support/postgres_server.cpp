@@ -75,7 +75,7 @@ std::string PostgresServer::url() const {
 
 std::string PostgresServer::new_schema() const {
   static std::atomic<int> count = 0;
-  const std::string name = fmt::format("store_{}", ++count);
+  const std::string name = fmt::format("store_{}_{}", getpid(), ++count);
   PostgresShell{url()}("CREATE SCHEMA " + name);
   return fmt::format("{}?options=-csearch_path%3D{}", url(), name);
 }

@@ -1,0 +1,110 @@
+#include <future>
+
+#include "engine/rig.hpp"
+#include "support/postgres_server.hpp"
+
+namespace detent::test {
+
+TEST_CASE("psql's own literals and types work in the views") {
+  Rig rig;
+  rig.store.sql(R"(
+    INSERT INTO tasks (name, class, concurrency, retries, recover, params)
+      VALUES ('report', 'record', 4, 2, true, jsonb_build_object('region', 'east'));
+    INSERT INTO triggers (name, task, schedule, priority, next_fire_time)
+      VALUES ('hourly', 'report', 'every 1h', 9, timestamptz '2027-03-01 13:00:00.123+01' + interval '5 min'))");
+  const Task task = rig->tasks().at(0).task;
+  CHECK(task.concurrency == 4);
+  CHECK(task.retries == 2);
+  CHECK(task.recover);
+  CHECK(task.params.at("region") == "east");
+  rig->run_for(6min);
+  CHECK(rig.store.sql("SELECT scheduled_time, pg_typeof(finished_time) FROM runs") ==
+        "2027-03-01 12:05:00.123+00|timestamp with time zone");
+  CHECK(rig.store.sql("UPDATE tasks SET recover = false RETURNING name") == "report");
+  CHECK_FALSE(rig->tasks().at(0).task.recover);
+  CHECK(refusal<std::runtime_error>([&] {
+          rig.store.sql("UPDATE triggers SET next_fire_time = 'infinity'");
+        }) == Has("is not a time"));
+}
+
+TEST_CASE("an operator's transaction holds the write lock of its own store alone, and not for ever") {
+  Rig rig;
+  Rig other;
+  rig.add("tick", "every 1m");
+  const PostgresShell shell(rig.store.location());
+  shell("BEGIN; UPDATE triggers SET priority = 9");
+  CHECK(shell("SHOW idle_in_transaction_session_timeout") == "1min");
+  other.add("tick", "every 1m");
+  CHECK(rig->trigger("tick").trigger.priority == 5);
+
+  auto paused = std::async(std::launch::async, [&] { rig->pause("tick"); });
+  REQUIRE(eventually([&] { return shell("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"; }));
+  shell("COMMIT");
+  paused.get();
+  CHECK(rig.store.sql("SELECT priority, state FROM triggers") == "9|paused");
+  CHECK(shell("SHOW idle_in_transaction_session_timeout") == "0");
+}
+
+TEST_CASE("an edit from a snapshot that a fire has overtaken is refused") {
+  Rig rig;
+  rig.add("tick", "every 1m");
+  const PostgresShell shell(rig.store.location());
+  shell("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM triggers");
+  rig->run_due();
+  CHECK(refusal<std::runtime_error>([&] { shell("DELETE FROM triggers"); }) == Has("could not serialize"));
+}
+
+TEST_CASE("connections that the server has ended are made again, unnoticed") {
+  Rig rig;
+  rig.add("tick", "every 1m");
+  rig->run_due();
+  rig.store.sql(
+      "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = 'detent'");
+  rig->run_for(1min);
+  CHECK(rig.history() == "succeeded succeeded");
+}
+
+TEST_CASE("commits are durable, whatever the session was set to") {
+  const StoreUnderTest store;
+  Control control(store.location() + "%20-csynchronous_commit%3Doff", Control::IfMissing::create);
+  store.sql("ALTER TABLE detent_tasks ADD durability text DEFAULT current_setting('synchronous_commit')");
+  control.add(Task{.name = "report", .class_name = "noop"});
+  CHECK(store.sql("SELECT durability FROM detent_tasks") == "on");
+}
+
+// Large batches take other statements than small ones: COPY, and ranges of keys with gaps between them.
+TEST_CASE("a large store fires as a small one does, and survives a copy to a file and back") {
+  Rig rig({.threads = 2000, .dry_run = true});
+  const Task task{.name = "mail", .class_name = "record", .concurrency = Task::unlimited};
+  std::vector<Trigger> triggers;
+  for (int index = 0; index < 1500; ++index) {
+    triggers.push_back({.name = "überall '\\" + std::to_string(index),
+                        .task = "mail",
+                        .schedule = index % 500 == 100 ? "every 2m" : "every 1m",
+                        .zone = "UTC"});
+  }
+  rig->add(triggers, {&task, 1});
+  rig->replace(NamedCalendar{.name = "holidays", .rules = "2031-12-25"});
+  rig->run_for(1min);
+  rig->pause(triggers[7].name);
+  rig->fire("mail");
+  CHECK(rig.store.sql("SELECT fire_count, count(*) FROM triggers GROUP BY 1 ORDER BY 1") == "1|3\n2|1497");
+  CHECK(rig.store.sql("SELECT count(DISTINCT (trigger_name, scheduled_time)) FROM runs "
+                      "WHERE status = 'succeeded'") == "2997");
+
+  const std::string file = rig.store.scratch() / "copy.db";
+  CHECK(refusal<Conflict>([&] { rig->copy_to(file); }) == Has("stop it first"));
+  CHECK_FALSE(std::filesystem::exists(file));
+  rig->shutdown();
+  CHECK(refusal<Conflict>([&] { rig->copy_to(rig.store.location()); }) == Has("itself"));
+  CHECK(rig->copy_to(file).runs == 2998);
+  const StoreUnderTest back;
+  CHECK(Control(file).copy_to(back.location()).triggers == 1500);
+  std::istringstream tables(back.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"));
+  for (std::string table; tables >> table;) {
+    const std::string digest = "SELECT md5(string_agg(t::text, '' ORDER BY t::text)) FROM " + table + " t";
+    CHECK_MESSAGE(back.sql(digest) == rig.store.sql(digest), table);
+  }
+}
+
+}  // namespace detent::test
