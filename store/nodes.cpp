@@ -100,11 +100,11 @@ std::vector<NodeRow> the_dead(Transaction& transaction, std::vector<NodeRow> nod
 }
 
 Id join(Transaction& transaction, const std::string& name, const std::string& journal,
-        const Abilities& abilities) {
+        const Abilities& abilities, NodeInfo::State state) {
   const Id id = transaction.db().integer("SELECT max(id) FROM detent_nodes").value_or(0) + 1;
-  transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, 'alive', ?6, ?7, 0, ?8)",
-                         {id, name, host_name(), getpid(), journal, transaction.now, lease_time(transaction),
-                          abilities.encode()});
+  transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)",
+                         {id, name, host_name(), getpid(), journal, state, transaction.now,
+                          lease_time(transaction), abilities.encode()});
   return id;
 }
 

@@ -25,7 +25,7 @@ std::vector<NodeRow> members(Transaction& transaction);
 std::vector<NodeRow> the_dead(Transaction& transaction, std::vector<NodeRow> nodes, bool by_lease);
 
 Id join(Transaction& transaction, const std::string& name, const std::string& journal,
-        const Abilities& abilities);
+        const Abilities& abilities, NodeInfo::State state);
 void set_abilities(Transaction& transaction, Id node, const Abilities& abilities);
 /// Starts over the schedules that count from a start, for the tasks that the node can run, and gives invalid
 /// triggers another try, since this node may know a zone that another did not.

@@ -61,7 +61,8 @@ void Membership::join(const store::Abilities& abilities, std::function<void(Cloc
   store::Id id = 0;
   const auto asked = steady_clock::now();
   store_.write(name_, [&](store::Transaction& transaction) {
-    id = store::join(transaction, name_, journal_.token(), abilities);
+    id = store::join(transaction, name_, journal_.token(), abilities,
+                     is_draining_ ? NodeInfo::State::draining : NodeInfo::State::alive);
   });
   id_ = id;
   journal_.note_batch(id_, 0);

@@ -12,8 +12,10 @@ namespace {
 using Parts = std::map<std::string, std::string>;
 
 /// A password with a bare `@`, `/` or `?` in it spills into other parts, which error messages would show.
-bool has_spilt(Parts& parts) {
-  return parts["user"].find('?') != std::string::npos || parts["host"].find('@', 1) != std::string::npos ||
+bool has_spilt(Parts parts) {
+  return parts["user"].find('?') != std::string::npos ||
+         parts["password"].find("password=") != std::string::npos ||
+         parts["host"].find('@', 1) != std::string::npos ||
          parts["port"].find_first_not_of("0123456789,") != std::string::npos ||
          parts["dbname"].find('@') != std::string::npos;
 }

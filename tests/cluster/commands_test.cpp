@@ -12,7 +12,7 @@ TEST_CASE("PostgreSQL: every command works") {
 
   cluster.ok({"add", "report", "0 9 * * *", "--command", "echo figures"});
   cluster.ok({"add", "slow", "--command", "sleep 500"});
-  cluster.ok({"calendar", "set", "holidays", "2031-12-25"});
+  cluster.ok({"calendar", "set", "holidays", "dates 2031-12-25"});
   CHECK_HAS(cluster.ok({"calendar", "list"}), "holidays");
   cluster.ok({"calendar", "remove", "holidays"});
   cluster.ok({"reschedule", "report", "0 7 * * *"});
@@ -50,7 +50,7 @@ TEST_CASE("PostgreSQL: the API and the console's pages are served, for the whole
     CHECK_HAS(answer, expected);
   };
   CHECK_HAS(Cluster::call(front, "GET", "/"), "<html");
-  check_call("GET", "/status", "front");
+  check_call("GET", "/status", R"("problems":[])");
   check_call("GET", "/nodes", "worker");
   check_call("GET", "/services", "tasks.xml");
   check_call("GET", "/tasks", "echo figures");
@@ -58,7 +58,10 @@ TEST_CASE("PostgreSQL: the API and the console's pages are served, for the whole
   check_call("GET", "/triggers?troubled=true", "tick");
   check_call("GET", "/triggers/default/tick/why", "failed");
   check_call("GET", "/runs?status=failed&service=default", "worker");
-  check_call("GET", "/timeline", "tick");
+  const auto in = [&](Duration time) {
+    return format_instant(cluster.control().now() + time, Zone::utc()).substr(0, 19) + "Z";
+  };
+  check_call("GET", fmt::format("/timeline?from={}&to={}", in(-1min), in(1min)), "tick");
   check_call("GET", run, "figures");
   check_call("POST", run + "/redo", "2");
   check_call("POST", "/triggers", "added", R"({"name": "extra", "task": "tick", "schedule": "every 1h"})");

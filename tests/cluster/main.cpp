@@ -33,7 +33,7 @@ int main(int count, char** arguments) {
     cases.push_back(fork());
     if (cases.back() == 0) run_case(static_cast<int>(cases.size()));
     // Starting takes the most work, so it is spread out.
-    std::this_thread::sleep_for(std::chrono::milliseconds(400));
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));
   }
   const auto failed = std::ranges::count_if(cases, [](pid_t one) {
     int status = 0;

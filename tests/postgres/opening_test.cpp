@@ -67,7 +67,7 @@ TEST_CASE("no refusal shows a password, however it was written") {
       {"nobody:12/hunter2@" + place + "/postgres", "%2F"},
       {"nobody:hunter2%@" + place + "/postgres", "%25"},
       {place + "/postgres?password=a&hunter2", "%26"},
-      {place + "?password=hunter2@a", "%40"}};
+      {place + "?password=hunter2@" + closed, "%40"}};
   for (const auto& [rest, cause] : cases) {
     const std::string message = refusal_to_open("postgresql://" + rest);
     CHECK(message == Has(cause));

@@ -84,7 +84,7 @@ TEST_CASE("a large store fires as a small one does, and survives a copy to a fil
                         .zone = "UTC"});
   }
   rig->add(triggers, {&task, 1});
-  rig->replace(NamedCalendar{.name = "holidays", .rules = "2031-12-25"});
+  rig->replace(NamedCalendar{.name = "holidays", .rules = "dates 2031-12-25"});
   rig->run_for(1min);
   rig->pause(triggers[7].name);
   rig->fire("mail");
