@@ -17,7 +17,7 @@ DELETE FROM detent_past WHERE seq > ?1 AND seq <= ?2 AND coalesce(
 
 constexpr std::string_view expired_triggers = R"(
 SELECT d.id, p.last_record FROM detent_progress p JOIN detent_triggers d ON d.id = p.id
-WHERE p.id > ?1 AND p.id <= ?2 AND p.touched_at < ?3 AND d.origin = 'added'
+WHERE p.id > ?1 AND p.id <= ?2 AND d.id > ?1 AND d.id <= ?2 AND p.touched_at < ?3 AND d.origin = 'added'
   AND (d.presence <> 'present' OR (p.state = 'complete' AND d.follows IS NULL AND d.problem IS NULL))
   AND (p.last_record = 0 OR (SELECT finished_at FROM detent_past WHERE seq = p.last_record) < ?3)
   AND d.id NOT IN (SELECT trigger_id FROM detent_live)

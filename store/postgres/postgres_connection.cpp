@@ -84,6 +84,15 @@ std::vector<std::string_view> columns_of(const Table& table) {
   return columns;
 }
 
+/// The planner carries no range across a join. Given it on both sides, it merges a trigger's two rows rather
+/// than look each up.
+std::string for_range(std::string_view sql, std::size_t first_parameter) {
+  constexpr std::string_view join = "d JOIN detent_progress p ON p.id = d.id";
+  const std::string range = fmt::format("BETWEEN ?{} AND ?{}", first_parameter, first_parameter + 1);
+  const bool joins_progress = sql.ends_with(" d.id") && sql.find(join) != std::string_view::npos;
+  return fmt::format("{} {}{}", sql, range, joins_progress ? " AND p.id " + range : "");
+}
+
 void queue_insert(Wire& wire, const Table& table, const Batch& batch, std::string_view on_conflict) {
   Parameters arrays;
   std::vector<std::string> values;
@@ -179,7 +188,7 @@ void PostgresConnection::run_for_keys(std::string_view sql, Values params, Value
     const std::vector<Value> scattered = Batch{keys}.take_ranges([&](const Batch& range) {
       all.resize(count);
       all.insert(all.end(), {Parameter::of(range.cells.front()), Parameter::of(range.cells.back())});
-      queue(wire, fmt::format("{} BETWEEN ?{} AND ?{}", sql, count + 1, count + 2), all, handler);
+      queue(wire, for_range(sql, count + 1), all, handler);
     });
     if (!scattered.empty()) {
       all.resize(count);
