@@ -51,7 +51,8 @@ TEST_CASE("a backup of a live store carries on from its moment") {
   CHECK(rig->trigger("steady").fire_count == 4);
 
   rig.scheduler.reset();
-  REQUIRE(run_program({"sqlite3", rig.store.location(), ".restore " + backup}).status == 0);
+  for (const char* suffix : {"", "-wal", "-shm"}) std::filesystem::remove(rig.store.location() + suffix);
+  std::filesystem::copy(backup, rig.store.location());
   rig.open();
   rig.ran();
   rig->run_for(5s);

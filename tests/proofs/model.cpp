@@ -76,6 +76,7 @@ void Model::read_records(const Control& store) {
       open_.insert(kept.cursor);
     }
     if (!is_over(kept)) continue;
+    if (kept.status == RunStatus::skipped && is_due_time(kept)) --triggers_.at(kept.trigger).fires;
     open_.erase(kept.cursor);
     newly_over_.push_back(kept.cursor);
   }
@@ -84,6 +85,7 @@ void Model::read_records(const Control& store) {
 
 void Model::account_for(const Run& run) {
   TriggerModel& trigger = triggers_[run.trigger];
+  ++trigger.fires;
   // A one-shot whose time passes in a pause says so when the pause ends.
   require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" ||
               (!trigger.is_removed && !trigger.is_paused && !tasks_.at(run.task).paused_at),
@@ -195,13 +197,9 @@ void Model::check_trigger(TriggerModel& trigger) {
     throw std::runtime_error(fmt::format("promise 5: {} should be {}, and is {}", trigger.name,
                                          to_string(expected_state(trigger)), to_string(state)));
   }
-  const auto fires = std::ranges::count_if(records_, [&](const auto& record) {
-    const Run& run = record.second;
-    return run.status != RunStatus::skipped && run.trigger == trigger.name && is_due_time(run);
-  });
-  if (shown && shown->fire_count != fires) {
+  if (shown && shown->fire_count != trigger.fires) {
     throw std::runtime_error(fmt::format("promise 5: {} has fired {} times, and counts {}", trigger.name,
-                                         fires, shown->fire_count));
+                                         trigger.fires, shown->fire_count));
   }
 }
 

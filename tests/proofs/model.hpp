@@ -66,6 +66,7 @@ class Model {
     std::optional<Instant> rewound_to;
     bool is_paused = false;
     bool is_removed = true;
+    std::int64_t fires = 0;
     std::set<Instant> on_record;
     std::optional<TriggerInfo> shown;
 

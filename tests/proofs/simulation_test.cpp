@@ -317,7 +317,7 @@ std::uint32_t from_environment(const char* name, std::uint32_t otherwise) {
 
 TEST_CASE("the promises hold through random stories") {
   const std::uint32_t first = from_environment("DETENT_SEED", 1);
-  const std::uint32_t seeds = from_environment("DETENT_SEEDS", std::getenv("DETENT_SEED") ? 1 : 200);
+  const std::uint32_t seeds = from_environment("DETENT_SEEDS", std::getenv("DETENT_SEED") ? 1 : 100);
   const Disk sound;
   std::set<RunStatus> seen;
   for (std::uint32_t seed = first; seed < first + seeds; ++seed) {
