@@ -12,14 +12,16 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
   std::vector<Instant> spent;
   std::optional<Instant> prev;
   std::optional<RunRow> oldest;
+  std::int64_t unseen = row.progress.records;
   visit_records(transaction, row.id, [&](const RunRow& run) {
+    --unseen;
     const bool is_past = run.status > RunStatus::running;
     if (is_past) oldest = run;
     if (!run.is_plain_fire()) return true;
     if (run.scheduled > now && run.missed <= 1) spent.push_back(run.scheduled);
-    if (run.scheduled <= now && run.status != RunStatus::skipped && run.scheduled > prev)
-      prev = run.scheduled;
-    return !is_past || !prev;
+    if (run.scheduled > now || run.status == RunStatus::skipped) return true;
+    if (run.scheduled > prev) prev = run.scheduled;
+    return !is_past;
   });
   for (const Instant time : spent) {
     transaction.db_unflushed().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING",
@@ -27,7 +29,7 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
     if (time > row.spent_until) row.spent_until = time;
   }
   if (row.progress.prev > now) row.progress.prev = prev;
-  const bool is_pruned = oldest && oldest->ordinal > 1 && oldest->scheduled > now;
+  const bool is_pruned = oldest && unseen > 0 && oldest->scheduled > now;
   return is_pruned ? oldest->scheduled : now;
 }
 

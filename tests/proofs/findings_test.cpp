@@ -61,6 +61,26 @@ TEST_CASE("a change made after the clock went back does not leave the trigger wa
   CHECK(rig.ran() == "12:01:00");
 }
 
+TEST_CASE("a long run does not make its trigger wait out a step back") {
+  Rig rig;
+  const auto work = [&](JobContext& context) {
+    if (context.fire_count() == 1) rig.clock->sleep_for(1h, context.stop_token());
+  };
+  rig->register_function("work", work);
+  rig.add("job", "0 * * * * ?", {.class_name = "work", .concurrency = 2});
+  rig->run_for(10min);
+  SUBCASE("to before that run") {
+    rig.clock->set(utc("2027-03-01T11:50:30Z"));
+    rig->run_due();
+    CHECK(rig->trigger("job").next_fire_time == utc("2027-03-01T11:51:00Z"));
+  }
+  SUBCASE("to after its start") {
+    rig.clock->set(utc("2027-03-01T12:02:30Z"));
+    rig->run_due();
+    CHECK(rig->trigger("job").prev_fire_time == utc("2027-03-01T12:02:00Z"));
+  }
+}
+
 TEST_CASE("a pause that is dated ahead of the clock skips no time that has yet to come") {
   Rig rig;
   rig.add("job", "0 * * * * ?");

@@ -47,6 +47,7 @@ void Model::TriggerModel::reach(std::optional<Instant> time) {
     auto latest = after(*from + waited_for);
     while (latest && on_record.contains(*latest)) latest = after(*latest);
     next = latest && time > latest ? latest : time;
+    phase = std::min(phase, time.value_or(phase));
   }
   while (next && next != time && on_record.contains(*next)) next = after(*next);
   if (next != time) {
