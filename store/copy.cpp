@@ -55,8 +55,13 @@ void copy_table(Connection& from, Connection& to, const std::string& name, const
   }
 }
 
-/// Dead nodes' claims are settled here, where their journals are.
-void require_stopped(Transaction& transaction) {
+/// Refuses a store with a live node. Dead nodes' claims are settled here, where their journals are.
+void take_over(Transaction& transaction) {
+  // A server ends a writer that pauses, to keep nodes going. Here there are none, and each side waits for the
+  // other.
+  if (transaction.session().database->reach() == Database::Reach::network) {
+    transaction.db().integer("SET LOCAL idle_in_transaction_session_timeout = '1h'");
+  }
   for (const NodeRow& node : members(transaction)) {
     if (reap(transaction, node.id, true)) continue;
     throw Conflict(fmt::format("node {} (pid {}) is running on {}; stop it first", node.info.name,
@@ -71,7 +76,7 @@ std::int64_t count_of(Connection& db, std::string_view rows) {
 }  // namespace
 
 CopyCount copy_store(Transaction& source, const std::string& destination) {
-  require_stopped(source);
+  take_over(source);
   source.flush();
   JobStore target(destination, {.create = true}, [&] { return source.now; });
   CopyCount count{.location = target.database().location()};
@@ -83,7 +88,7 @@ CopyCount copy_store(Transaction& source, const std::string& destination) {
     if (count_of(db, "detent_tasks") + count_of(db, "detent_calendars") > 0) {
       throw Conflict(count.location + " already holds a schedule; copy to a new file or an empty schema");
     }
-    require_stopped(transaction);
+    take_over(transaction);
     for (const auto& [name, layout] : layouts()) copy_table(source.db(), db, name, layout);
   });
   Connection& db = source.db();

@@ -60,9 +60,10 @@ class Meter:
 
 
 class PostgresComparison(Comparison):
-    def __init__(self, programs: Path, rounds: int, url: str) -> None:
+    def __init__(self, programs: Path, rounds: int, url: str, fires: int) -> None:
         super().__init__(programs, rounds)
         self.url = url
+        self.fires = fires
 
     def on_new_store(self, *arguments: object, options: str = "") -> Measurement:
         def measure() -> Figures:
@@ -77,12 +78,12 @@ class PostgresComparison(Comparison):
         one, three, theirs = (
             figures["fires_per_s"]
             for figures in self.medians(
-                self.on_new_store("burst", BURST),
-                self.on_new_store("burst", BURST, "--nodes", 3),
-                lambda: figures_of("node", HERE / "peers/graphile_bench.mjs", self.url, BURST),
+                self.on_new_store("burst", self.fires),
+                self.on_new_store("burst", self.fires, "--nodes", 3),
+                lambda: figures_of("node", HERE / "peers/graphile_bench.mjs", self.url, self.fires),
             )
         )
-        row("Burst of 250,000 on PostgreSQL", f"{one:,.0f}/s", f"graphile-worker, {theirs:,.0f}/s", one / theirs)
+        row(f"Burst of {self.fires:,} on PostgreSQL", f"{one:,.0f}/s", f"graphile-worker, {theirs:,.0f}/s", one / theirs)
         row("The same on three nodes", f"{three:,.0f}/s", "One node", three / one)
 
     def lateness(self) -> None:
@@ -92,7 +93,7 @@ class PostgresComparison(Comparison):
             row(f"Lateness at {rate:,} fires/s on PostgreSQL", words)
 
     def traffic(self) -> None:
-        for work, workload, size in (("in a burst", "burst", 100_000), ("at 1,000/s", "steady", 1000)):
+        for work, workload, size in (("in a burst", "burst", self.fires), ("at 1,000/s", "steady", 1000)):
             meter = Meter(self.url)
             figures = self.on_new_store(workload, size, "--seconds", 5, options=meter.options)()
             row(f"For each fire {work}", meter.per_fire(figures.get("fires_done", size)))
@@ -105,9 +106,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     parser.add_argument("--programs", type=Path, default=HERE.parents[1] / "build/bin")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--fires", type=int, default=BURST, help="in a burst")
     options = parser.parse_args()
 
-    comparison = PostgresComparison(options.programs.resolve(), options.rounds, options.url)
+    comparison = PostgresComparison(options.programs.resolve(), options.rounds, options.url, options.fires)
     for section in options.only:
         getattr(comparison, section)()
 
