@@ -15,14 +15,17 @@ DELETE FROM detent_past WHERE seq > ?1 AND seq <= ?2 AND coalesce(
    FROM detent_progress p WHERE p.id = trigger_id),
   finished_at < ?3))";
 
+// Not a join, so that every planner looks only at the progress of those that were touched lately.
 constexpr std::string_view expired_triggers = R"(
-SELECT d.id, p.last_record FROM detent_progress p JOIN detent_triggers d ON d.id = p.id
-WHERE p.id > ?1 AND p.id <= ?2 AND d.id > ?1 AND d.id <= ?2 AND p.touched_at < ?3 AND d.origin = 'added'
-  AND (d.presence <> 'present' OR (p.state = 'complete' AND d.follows IS NULL AND d.problem IS NULL))
+SELECT p.id, p.last_record FROM detent_progress p
+WHERE p.id > ?1 AND p.id <= ?2 AND p.touched_at < ?3
+  AND (SELECT d.origin = 'added'
+    AND (d.presence <> 'present' OR (p.state = 'complete' AND d.follows IS NULL AND d.problem IS NULL))
+    FROM detent_triggers d WHERE d.id = p.id)
   AND (p.last_record = 0 OR (SELECT finished_at FROM detent_past WHERE seq = p.last_record) < ?3)
-  AND d.id NOT IN (SELECT trigger_id FROM detent_live)
-  AND NOT EXISTS (SELECT 1 FROM detent_queued WHERE trigger_id = d.id)
-ORDER BY d.id)";
+  AND p.id NOT IN (SELECT trigger_id FROM detent_live)
+  AND NOT EXISTS (SELECT 1 FROM detent_queued WHERE trigger_id = p.id)
+ORDER BY p.id)";
 
 void expire_triggers(Connection& db, Id after, Id last, Instant cutoff) {
   std::vector<Id> triggers;

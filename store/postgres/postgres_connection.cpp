@@ -84,13 +84,17 @@ std::vector<std::string_view> columns_of(const Table& table) {
   return columns;
 }
 
-/// The planner carries no range across a join. Given it on both sides, it merges a trigger's two rows rather
-/// than look each up.
-std::string for_range(std::string_view sql, std::size_t first_parameter) {
-  constexpr std::string_view join = "d JOIN detent_progress p ON p.id = d.id";
-  const std::string range = fmt::format("BETWEEN ?{} AND ?{}", first_parameter, first_parameter + 1);
-  const bool joins_progress = sql.ends_with(" d.id") && sql.find(join) != std::string_view::npos;
-  return fmt::format("{} {}{}", sql, range, joins_progress ? " AND p.id " + range : "");
+void queue_for_range(Wire& wire, std::string_view sql, const Parameters& parameters,
+                     const RowHandler& handler) {
+  const std::string range = fmt::format("BETWEEN ?{} AND ?{}", parameters.size() - 1, parameters.size());
+  if (!sql.ends_with("d JOIN detent_progress p ON p.id = d.id WHERE d.id")) {
+    return queue(wire, fmt::format("{} {}", sql, range), parameters, handler);
+  }
+  // Each claim reads this join. Merging the two ranges takes a third of the time of looking each row up, but
+  // the planner carries no range across a join, and without statistics it does not know how long one is.
+  queue(wire, "SET LOCAL enable_nestloop = off", {});
+  queue(wire, fmt::format("{0} {1} AND p.id {1}", sql, range), parameters, handler);
+  queue(wire, "SET LOCAL enable_nestloop = on", {});
 }
 
 void queue_insert(Wire& wire, const Table& table, const Batch& batch, std::string_view on_conflict) {
@@ -188,7 +192,7 @@ void PostgresConnection::run_for_keys(std::string_view sql, Values params, Value
     const std::vector<Value> scattered = Batch{keys}.take_ranges([&](const Batch& range) {
       all.resize(count);
       all.insert(all.end(), {Parameter::of(range.cells.front()), Parameter::of(range.cells.back())});
-      queue(wire, for_range(sql, count + 1), all, handler);
+      queue_for_range(wire, sql, all, handler);
     });
     if (!scattered.empty()) {
       all.resize(count);
