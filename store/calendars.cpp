@@ -32,11 +32,7 @@ void erase_calendar(Transaction& transaction, std::string_view service, std::str
 
 std::optional<std::string> apply_calendars(Transaction& transaction, const std::string& service) {
   for (const NamedCalendar& calendar : list_calendars(transaction, service)) {
-    try {
-      Calendar::named(calendar.name, calendar_lookup(transaction, service));
-    } catch (const InvalidInput& error) {
-      throw InvalidInput(fmt::format("calendar '{}': {}", calendar.name, error.what()));
-    }
+    Calendar::named(calendar.name, calendar_lookup(transaction, service));
   }
   std::optional<std::string> spoilt;
   const auto users = transaction.db().integers(

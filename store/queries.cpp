@@ -58,7 +58,17 @@ class TriggerSearch {
   std::vector<Id> run() {
     if (query_.troubled) return troubled();
     if (!query_.soonest_first) return select("ORDER BY d.id");
-    return select(fmt::format("AND {} IS NOT NULL ORDER BY p.next_at, d.id", shown::next_time));
+    const std::string in_order = fmt::format("AND {} IS NOT NULL ORDER BY p.next_at, d.id", shown::next_time);
+    if (!scope_.task && query_.limit <= 10'000) {
+      // Mostly the answer is among the first few times, which the narrow table gives without a join.
+      auto ids =
+          select(fmt::format("AND d.id IN (SELECT id FROM detent_progress WHERE next_at IS NOT NULL AND "
+                             "state = 'active' ORDER BY next_at, id LIMIT ?{}) {}",
+                             params_.size() + 1, in_order),
+                 query_.limit + 1000);
+      if (std::ssize(ids) == query_.limit) return ids;
+    }
+    return select(in_order);
   }
 
  private:

@@ -141,7 +141,7 @@ bool Call::advance(CURLcode result) {
 }
 
 std::string Call::describe(CURLcode result) const {
-  const std::string which = request_.urls.size() > 1 ? fmt::format("URL {}: ", url_ + 1) : "";
+  std::string which = request_.urls.size() > 1 ? fmt::format("URL {}: ", url_ + 1) : "";
   if (result == CURLE_OK) return which;
   // libcurl's detail quotes parts of the URL, which redaction would not know for parts of a secret.
   const bool detailed = error_[0] != '\0' && !names_secret(request_.urls[url_]);

@@ -66,6 +66,8 @@ class CallLoop {
   using Ticket = std::uint64_t;
 
   struct Pending {
+    Pending(JobContext& context, std::function<void()> done) : context(context), done(std::move(done)) {}
+
     JobContext& context;
     std::function<void()> done;
     Ticket ticket = 0;

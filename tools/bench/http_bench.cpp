@@ -53,7 +53,8 @@ void run_burst(Scheduler& scheduler, std::int64_t count) {
     std::string failure;
     std::latch done{1};
   };
-  const auto progress = std::make_shared<Progress>(count);
+  const auto progress = std::make_shared<Progress>();
+  progress->left = count;
   scheduler.listen({.finished = [progress](const Run& run) {
     if (progress->left > 0 && run.status != RunStatus::succeeded)
       progress->failure = "a run failed: " + run.message;
