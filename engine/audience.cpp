@@ -64,7 +64,8 @@ void Audience::tell(const News& news) const {
       if (listener.misfired) guarded([&] { listener.misfired(misfire); });
     }
   }
-  for (const store::Attempt& attempt : news.ended) tell_of(attempt.describe(node_));
+  for (const store::Attempt& attempt : news.ended)
+    tell_of(attempt.describe(news.dead_node.empty() ? node_ : news.dead_node));
 }
 
 Herald::Herald(const Audience& audience)

@@ -16,6 +16,7 @@ struct News {
   std::vector<std::unique_ptr<Execution>> finished;
   std::vector<store::Misfired> misfires;
   std::deque<store::Attempt> ended;
+  std::string dead_node;  ///< Whose claims those were, if not this node's.
 
   std::size_t size() const { return finished.size() + misfires.size() + ended.size(); }
 };

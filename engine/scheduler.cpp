@@ -60,6 +60,8 @@ class Scheduler::Node {
     if (auto running = monitor()) {
       if (is_cranked != is_cranked_)
         throw Conflict("a scheduler is either started or driven with run_due, not both");
+      if (!is_cranked && running->is_stopping())
+        throw Conflict("the scheduler is still stopping; wait for it first");
       return running;
     }
     if (is_cranked && shared_.clock.manual() == nullptr)
@@ -268,7 +270,7 @@ void Scheduler::reload() { node_->watcher.forget_versions(); }
 void Scheduler::start() { node_->start(false); }
 
 void Scheduler::run() {
-  start();
+  if (!node_->monitor()) start();
   wait();
 }
 

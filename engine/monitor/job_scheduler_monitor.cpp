@@ -4,7 +4,6 @@
 
 #include "engine/threads.hpp"
 #include "store/clock_step.hpp"
-#include "store/endings.hpp"
 
 namespace detent::engine {
 namespace {
@@ -132,8 +131,8 @@ bool JobSchedulerMonitor::try_step() {
   looked_until_ = setup_.clock.now() + lead_ / 2;
   const bool has_pick = is_claiming() && planner_.has_pick(looked_until_);
   const bool may_linger = lead_ != 0ms && !is_stopping_ && started - last_exchange_ < linger;
-  const bool must_exchange = has_pick || (!pending_.empty() && !may_linger) || failing_since_ ||
-                             started - last_signature_ >= signature_period;
+  const bool must_exchange =
+      has_pick || (!pending_.empty() && !may_linger) || failing_since_ || is_signature_due();
   if (must_exchange) exchange();
   earliest_due_ = is_claiming() ? planner_.earliest().value_or(Instant::max()) : Instant::max();
   scheduled_ = static_cast<std::int64_t>(planner_.size());
@@ -141,6 +140,10 @@ bool JobSchedulerMonitor::try_step() {
   const bool has_swept =
       sweeper_.step(setup_.clock.steady(), setup_.is_cranked ? !must_exchange : is_poll_due);
   return must_exchange || (has_swept && setup_.is_cranked);
+}
+
+bool JobSchedulerMonitor::is_signature_due() const {
+  return steady_clock::now() - last_signature_ >= signature_period;
 }
 
 void JobSchedulerMonitor::poll() {
@@ -153,7 +156,7 @@ void JobSchedulerMonitor::poll() {
   };
   setup_.store.read(look_around);
   for (const store::NodeRow& node : dead)
-    publish({.time = setup_.clock.now(), .ended = membership_.reap(node)});
+    publish({.time = setup_.clock.now(), .ended = membership_.reap(node), .dead_node = node.info.name});
   if (!dead.empty()) setup_.store.read(look_around);
   planner_.forget_elsewhere();
   stop_runs();
@@ -195,125 +198,6 @@ void JobSchedulerMonitor::apply_new_abilities() {
   abilities_stored_ = version;
 }
 
-void JobSchedulerMonitor::collect() {
-  has_progress_ = false;
-  JobExecutor::Harvest harvest = executor_.harvest();
-  planner_.set_time(setup_.clock.steady());
-  planner_.set_unlaunched(harvest.unlaunched);
-  pending_.has_new_starts = harvest.has_new_starts;
-  // What a fenced-off self of this node did has been settled by others.
-  Executions disowned;
-  for (auto& execution : harvest.finished) {
-    planner_.ended(*execution);
-    (execution->claim().run.node == membership_.id() ? pending_.finished : disowned)
-        .push_back(std::move(execution));
-  }
-  if (!disowned.empty()) executor_.recorded(disowned);
-  for (const auto& execution : harvest.given_back) {
-    planner_.ended(*execution);
-    if (execution->claim().run.node == membership_.id())
-      pending_.given_back.push_back(execution->claim().run);
-  }
-}
-
-void JobSchedulerMonitor::exchange() {
-  const store::Id node = membership_.id();
-  if (std::exchange(pending_.has_new_starts, false)) {
-    for (store::RunRow& run : executor_.new_starts()) {
-      if (run.node == node) pending_.started.push_back(std::move(run));
-    }
-  }
-  std::vector<store::Attempt*> finished;
-  finished.reserve(pending_.finished.size());
-  for (const auto& execution : pending_.finished) finished.push_back(&execution->claim());
-
-  std::unique_lock lock(exchange_mutex_);
-  std::optional<Exchanged> done;
-  try {
-    setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
-      const Membership::View view = catch_up(transaction);
-      store::mark_started(transaction, pending_.started);
-      store::end_attempts(transaction, store::live_table, finished);
-      store::release(transaction, pending_.given_back);
-
-      // What is given back must be in the ordered set again before anything later is picked.
-      const Instant horizon = transaction.now + lead_;
-      const auto elsewhere = [&] {
-        return view.others.empty() ? std::unordered_map<store::Id, int>()
-                                   : store::live_elsewhere(transaction, node);
-      };
-      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(horizon, elsewhere)
-                                                                      : std::vector<store::Pick>();
-      Exchanged result{.claimed = store::claim(transaction, node, picks, horizon, setup_.options.misfire)};
-
-      result.is_signed = !pending_.empty() || result.claimed.has_written || failing_since_ ||
-                         steady_clock::now() - last_signature_ >= signature_period;
-      if (result.is_signed) store::sign_batch(transaction, node, batch_ + 1);
-      transaction.db();
-      result.news = {.time = transaction.now,
-                     .misfires = std::move(result.claimed.misfires),
-                     .ended = std::move(transaction.ended)};
-      result.recall = std::move(transaction.recall);
-      result.has_announced = transaction.has_announced();
-      done = std::move(result);
-    });
-  } catch (...) {
-    if (done && done->is_signed) {
-      in_doubt_ = std::move(done);
-    } else {
-      planner_.put_back();
-    }
-    throw;
-  }
-  if (!done) return;
-  conclude(*done, true);
-  lock.unlock();
-  stop_runs();
-  publish(std::move(done->news));
-}
-
-void JobSchedulerMonitor::conclude(Exchanged& done, bool may_start) {
-  last_exchange_ = steady_clock::now();
-  latest_time_ = std::max(latest_time_, done.news.time);
-  if (done.is_signed) {
-    membership_.journal().note_batch(membership_.id(), ++batch_);
-    last_signature_ = last_exchange_;
-  }
-  if (done.has_announced) must_poll_ = true;
-  executor_.recorded(pending_.finished);
-  done.news.finished = std::exchange(pending_, {}).finished;
-  for (const auto& execution : done.news.finished) sweeper_.note(execution->claim().run);
-  for (const store::Attempt& attempt : done.news.ended) sweeper_.note(attempt.run);
-  if (!done.recall.empty()) take_back(done.recall);
-
-  if (!may_start) {
-    for (store::Attempt& attempt : std::exchange(done.claimed.attempts, {}))
-      pending_.given_back.push_back(std::move(attempt.run));
-  }
-  planner_.claimed(done.claimed);
-  if (done.claimed.attempts.empty()) return;
-  Executions claims;
-  claims.reserve(done.claimed.attempts.size());
-  for (store::Attempt& attempt : done.claimed.attempts)
-    claims.push_back(std::make_unique<Execution>(std::move(attempt)));
-  executor_.submit({std::move(claims), [this](store::Id task) { return planner_.allowance(task); },
-                    std::move(done.claimed.job_states)});
-}
-
-void JobSchedulerMonitor::resolve_doubt() {
-  bool was_committed = false;
-  // A write, because holding the lock proves that the transaction in doubt is over, one way or the other.
-  setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
-    was_committed = membership_.look(transaction).batch > batch_;
-  });
-  Exchanged done = std::move(in_doubt_).value_or(Exchanged());
-  in_doubt_.reset();
-  if (!was_committed) return planner_.put_back();
-  // Any time may have passed, so its claims go back to face the misfire rules.
-  conclude(done, false);
-  publish(std::move(done.news));
-}
-
 void JobSchedulerMonitor::on_fenced() {
   setup_.audience.log(LogLevel::error,
                       "this node was taken for dead, and its runs are recorded as interrupted; it stops them "
@@ -335,52 +219,6 @@ void JobSchedulerMonitor::set_trouble(std::string trouble) {
       trouble.empty() ? std::nullopt : std::optional(failing_since_.value_or(steady_clock::now()));
   const std::scoped_lock lock(shared_mutex_);
   trouble_ = std::move(trouble);
-}
-
-void JobSchedulerMonitor::stop_runs() {
-  for (const auto& [seq, why] : std::exchange(stops_, {})) {
-    const auto is_it = [seq = seq](const store::RunRow& run) { return run.seq == seq; };
-    const std::string reason =
-        why == store::ChangeKind::replace ? "replaced by a later run" : "cancelled by an operator";
-    executor_.withdraw(is_it, reason);
-    executor_.stop(is_it, RunStatus::cancelled, reason);
-    has_progress_ = true;
-  }
-}
-
-std::vector<store::Id> JobSchedulerMonitor::obey(const store::Recall& recall) {
-  std::vector<store::Id> taken_back;
-  if (!recall.empty()) {
-    const std::scoped_lock lock(exchange_mutex_);
-    taken_back = take_back(recall);
-  }
-  signal(must_poll_);
-  return taken_back;
-}
-
-std::vector<store::Id> JobSchedulerMonitor::take_back(const store::Recall& recall) {
-  const auto among = [](const std::vector<store::Id>& ids) {
-    return [sorted = store::distinct(ids)](store::Id id) { return std::ranges::binary_search(sorted, id); };
-  };
-  const auto halted_task = among(recall.halted_tasks);
-  const auto halted_trigger = among(recall.halted_triggers);
-  const auto retimed = among(recall.retimed_triggers);
-  const auto cancelled = among(recall.records);
-  const Instant now = setup_.clock.now();
-  executor_.withdraw(
-      [&](const store::RunRow& run) {
-        return retimed(run.trigger_id) && run.scheduled > now && run.seq <= recall.last_record;
-      },
-      "its trigger was changed before its time");
-  auto seqs = executor_.withdraw([&](const store::RunRow& run) { return cancelled(run.seq); },
-                                 "cancelled by an operator");
-  // The store decides what becomes of these.
-  for (const store::Id seq : executor_.withdraw([&](const store::RunRow& run) {
-         return halted_task(run.task_id) || halted_trigger(run.trigger_id);
-       })) {
-    seqs.push_back(seq);
-  }
-  return seqs;
 }
 
 void JobSchedulerMonitor::publish(News news) {

@@ -37,6 +37,7 @@ class JobSchedulerMonitor {
 
   // These may be called from any thread.
   void stop();
+  bool is_stopping() const { return is_stopping_; }
   void interrupt();
   void set_abilities(store::Abilities abilities);
   /// Notices a change at once, and returns the claims that it takes back for it.
@@ -83,6 +84,7 @@ class JobSchedulerMonitor {
   void stop_runs();
   void publish(News news);
   bool is_claiming() const { return !is_stopping_ && membership_.may_claim(); }
+  bool is_signature_due() const;
   bool try_to_leave();
   void sleep();
   void signal(std::atomic<bool>& flag);

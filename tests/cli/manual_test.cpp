@@ -62,9 +62,10 @@ std::string listed(const Names& names) { return fmt::to_string(fmt::join(names, 
 
 /// What bash offers for the last of these words.
 std::string completions(const Site& site, const Words& typed) {
+  const std::string script = DETENT_SOURCE_DIR "/tools/packaging/detent.bash";
   Words arguments{"bash", "-c", R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
 _detent "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\n' "${COMPREPLY[@]}")",
-                  DETENT_SOURCE_DIR "/tools/packaging/detent.bash", DETENT_PROGRAM};
+                  script, DETENT_PROGRAM};
   arguments.insert(arguments.end(), typed.begin(), typed.end());
   const Words offers = lines_of(run_program(arguments, site.launch).out);
   return listed({offers.begin(), offers.end()});
@@ -75,8 +76,9 @@ _detent "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\n' "${COMPREPLY
 TEST_CASE("every command's help has an example") {
   CHECK(all_help().size() > 20);
   for (const auto& [command, help] : all_help()) {
-    CHECK_HAS(help.text.substr(help.text.find("\nExample")),
-              "\n  " + as_typed(command) + (command.empty() ? " " : ""));
+    const std::string examples = help.text.substr(help.text.find("\nExample"));
+    const std::string opening = "\n  " + as_typed(command) + (command.empty() ? " " : "");
+    CHECK_HAS(examples, opening);
   }
 }
 
@@ -87,7 +89,8 @@ TEST_CASE("the man page and the manual name every command and option, and no oth
     std::erase(text, '\\');
     Names options;
     for (const auto& [command, help] : all_help()) {
-      CHECK_MESSAGE(has(text, as_typed(command)), as_typed(command));
+      const std::string typed = as_typed(command);
+      CHECK_MESSAGE(has(text, typed), typed);
       options.insert(help.options.begin(), help.options.end());
     }
     Names differing;

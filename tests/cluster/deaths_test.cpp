@@ -51,7 +51,8 @@ ON_BOTH_STORES("a death or a store error at each write needs no repair") {
                                                           {"detent_nodes", {"UPDATE"}}};
   for (const auto& [table, events] : writes) {
     for (const bool dies : {false, true}) {
-      INFO(table, " ", events.front(), ", dies: ", dies);
+      const std::string write = table + " " + events.front();
+      INFO(write, ", dies: ", dies);
       const std::size_t said = node->out().size();
       cluster.spoil(table, events);
       REQUIRE(in_time([&] { return has(node->out().substr(said), "no space left"); }));

@@ -84,6 +84,7 @@ TEST_CASE("a shutdown waits for running jobs, until its timeout") {
   scheduler.stop();
   CHECK_FALSE(scheduler.wait(10ms));
   CHECK(scheduler.running().size() == 2);
+  CHECK_THROWS_AS(scheduler.start(), Conflict);
   may_end.count_down();
   one_ended.wait();
   scheduler.shutdown(0ms);

@@ -18,8 +18,9 @@ void must_succeed(std::vector<std::string> command, const fs::path& folder = {})
 }
 
 void configure(const fs::path& project, const fs::path& build, const std::string& option) {
-  must_succeed({CMAKE, "-S", project, "-B", build, option, "-DCMAKE_CXX_FLAGS=" CXX_FLAGS,
-                "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"});
+  const std::string flags = "-DCMAKE_CXX_FLAGS=" CXX_FLAGS;
+  must_succeed({CMAKE, "-S", project, "-B", build, option, flags, "-DCMAKE_UNITY_BUILD=ON",
+                "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"});
 }
 
 void check_manual_clock_example(const fs::path& build) {

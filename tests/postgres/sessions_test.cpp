@@ -77,6 +77,7 @@ TEST_CASE("a large store fires as a small one does, and survives a copy to a fil
   Rig rig({.threads = 2000, .dry_run = true});
   const Task task{.name = "mail", .class_name = "record", .concurrency = Task::unlimited};
   std::vector<Trigger> triggers;
+  triggers.reserve(1500);
   for (int index = 0; index < 1500; ++index) {
     triggers.push_back({.name = "überall '\\" + std::to_string(index),
                         .task = "mail",

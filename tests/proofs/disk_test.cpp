@@ -110,7 +110,7 @@ class Life {
 /// Calls `trial` with every `stride`th number from 0, until it says that the life was over before that
 /// operation.
 int at_each_operation(int stride, const std::function<bool(int)>& trial) {
-  for (int operation = 0;; operation += stride) {
+  for (int operation = 0;; ++operation) {
     CAPTURE(operation);
     if (!trial(operation)) return operation;
   }
@@ -169,7 +169,6 @@ TEST_CASE("scheduling resumes unaided after any write or sync fails") {
 
   int errors_seen = 0;
   // The two take much the same paths, and a trial costs a whole new store.
-  const int stride = is_lasting ? 5 : 1;
   const int operations = at_each_operation(stride, [&](int countdown) {
     const Scratch scratch;
     Life life;

@@ -34,10 +34,10 @@ class Model {
   void add_task(const Task& task) { tasks_[task.name].task = task; }
   /// A removed trigger that is not `declared` starts over.
   void define(const TriggerInfo& stored, const Plan& plan, bool declared);
-  void remove(const std::string& trigger);
-  void pause(const std::string& trigger);
-  void resume(const std::string& trigger);
-  void pause_task(const std::string& task);
+  void remove(const std::string& name);
+  void pause(const std::string& name);
+  void resume(const std::string& name);
+  void pause_task(const std::string& name);
   void resume_task(const std::string& task);
   void redo(RunId run, int attempt) { redone_.emplace(run, attempt); }
   void cancel(const Run& run) { cancelled_.emplace(run.id, run.attempt); }
@@ -46,7 +46,7 @@ class Model {
   void step_clock_back(Duration by);
 
   /// As the store last showed it.
-  std::optional<TriggerState> state(const std::string& trigger) const;
+  std::optional<TriggerState> state(const std::string& name) const;
   const std::map<std::int64_t, Run>& records() const { return records_; }
 
  private:

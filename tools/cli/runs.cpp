@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <thread>
 
 namespace detent::cli {
@@ -131,7 +130,7 @@ class RunsCommand : public StoreCommand {
     recent.before = *fresh.after + 1;
     recent.limit = std::min(paging_.limit(false), fresh.limit);
     const auto backlog = store.runs(recent);
-    for (const Run& run : backlog | std::views::reverse) {
+    for (const Run& run : std::vector(backlog.rbegin(), backlog.rend())) {
       if (!pending.contains(run.cursor)) show(run);
     }
 

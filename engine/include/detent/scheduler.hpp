@@ -31,8 +31,8 @@ struct Listener {
   /// Return false to skip the run. It and `started` are called just before the job, on its thread.
   std::function<bool(const Run&)> allow;
   std::function<void(const Run&)> started;
-  /// Called once the record is durable, in order, on a thread of its own: for every attempt that ends, every
-  /// `skipped` record, and the runs that this node finds interrupted.
+  /// Called once the record is durable, in order, on a thread of its own: for this node's attempts and skips,
+  /// and the runs that it finds interrupted. Not for what a call such as `pause` or `cancel` itself records.
   std::function<void(const Run&)> finished;
   /// Called like `finished`, before the records that the decision makes. `due` is the first missed time.
   struct Misfire {
