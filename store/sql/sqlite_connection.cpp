@@ -115,10 +115,8 @@ void SqliteConnection::run_for_keys(std::string_view sql, Values params, Values 
 
 void SqliteConnection::write_rows(std::string_view on_conflict, const Table& table, Values cells) {
   rows_ = {cells, static_cast<std::size_t>(std::ranges::count(table.columns, ',')) + 1};
-  std::string sql =
-      fmt::format("INSERT OR {} INTO {} ({}) SELECT c0", on_conflict, table.name, table.columns);
-  for (std::size_t index = 1; index < rows_.width; ++index) sql.append(", c").append(std::to_string(index));
-  query(sql.append(" FROM detent_rows"));
+  query(fmt::format("INSERT OR {} INTO {} ({}) SELECT {} FROM detent_rows", on_conflict, table.name,
+                    table.columns, RowsInMemory::columns(rows_.width)));
 }
 
 sqlite3_stmt* SqliteConnection::prepared(std::string_view sql) {

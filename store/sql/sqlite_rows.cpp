@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <array>
+
 namespace detent::store {
 namespace {
 
@@ -19,9 +21,7 @@ RowsCursor& rows_cursor(sqlite3_vtab_cursor* cursor) { return *static_cast<RowsC
 
 int connect_rows(sqlite3* db, void* rows, int /*count*/, const char* const* /*arguments*/,
                  sqlite3_vtab** table, char** /*error*/) {
-  std::string columns = "c0";
-  for (std::size_t index = 1; index < RowsInMemory::most_columns; ++index)
-    columns += fmt::format(", c{}", index);
+  const std::string_view columns = RowsInMemory::columns(RowsInMemory::most_columns);
   const int code = sqlite3_declare_vtab(db, fmt::format("CREATE TABLE x ({})", columns).c_str());
   if (code == SQLITE_OK) *table = new RowsTable{{}, static_cast<const RowsInMemory*>(rows)};
   return code;
@@ -74,6 +74,16 @@ constexpr sqlite3_module rows_module{
 };
 
 }  // namespace
+
+std::string_view RowsInMemory::columns(std::size_t count) {
+  static const auto lists = [] {
+    std::array<std::string, most_columns + 1> made{"", "c0"};
+    for (std::size_t size = 2; size < made.size(); ++size)
+      made[size] = fmt::format("{}, c{}", made[size - 1], size - 1);
+    return made;
+  }();
+  return lists.at(count);
+}
 
 int RowsInMemory::show_to(sqlite3* db) {
   return sqlite3_create_module(db, "detent_rows", &rows_module, this);

@@ -14,6 +14,9 @@ struct RowsInMemory {
   Values cells;
   std::size_t width = 1;
 
+  /// `c0, c1` and so on.
+  static std::string_view columns(std::size_t count);
+
   /// This must outlive the connection's statements. Returns SQLite's result code.
   int show_to(sqlite3* db);
 };

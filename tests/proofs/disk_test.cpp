@@ -107,9 +107,8 @@ class Life {
   std::optional<Told> frozen_;
 };
 
-/// Calls `trial` with every `stride`th number from 0, until it says that the life was over before that
-/// operation.
-int at_each_operation(int stride, const std::function<bool(int)>& trial) {
+/// Calls `trial` with each number from 0, until it says that the life was over before that operation.
+int at_each_operation(const std::function<bool(int)>& trial) {
   for (int operation = 0;; ++operation) {
     CAPTURE(operation);
     if (!trial(operation)) return operation;
@@ -124,7 +123,7 @@ TEST_CASE("a power cut at any sync loses nothing that was acknowledged") {
   SUBCASE("all of it did") { unsynced = Unsynced::kept; }
 
   std::int64_t interrupted = 0;
-  const int syncs = at_each_operation(1, [&](int countdown) {
+  const int syncs = at_each_operation([&](int countdown) {
     const Scratch memory;
     const Scratch platter;
     Life life;
@@ -168,8 +167,7 @@ TEST_CASE("scheduling resumes unaided after any write or sync fails") {
   }
 
   int errors_seen = 0;
-  // The two take much the same paths, and a trial costs a whole new store.
-  const int operations = at_each_operation(stride, [&](int countdown) {
+  const int operations = at_each_operation([&](int countdown) {
     const Scratch scratch;
     Life life;
     bool is_failing = false;

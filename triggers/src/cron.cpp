@@ -123,6 +123,11 @@ std::optional<Date> DatePattern::next(Date date) const {
   const chrono::year last_year =
       years_.empty() ? month.year() + chrono::years(40) : chrono::year(years_.back());
   for (; month.year() <= last_year; month += chrono::months(1), day = 1) {
+    if (const auto year = std::ranges::lower_bound(years_, int(month.year()));
+        year != years_.end() && chrono::year(*year) > month.year()) {
+      month = chrono::year(*year) / 1;
+      day = 1;
+    }
     if (const int found = first_from(days_in(month), day); found != no_member) return Date(month / found);
   }
   return std::nullopt;
