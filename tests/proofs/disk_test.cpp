@@ -187,7 +187,7 @@ TEST_CASE("scheduling resumes unaided after any write or sync fails") {
     return countdown < 0;
   });
   CHECK(operations > 100);
-  CHECK(errors_seen > operations / stride / 2);
+  CHECK(errors_seen > operations / 2);
 }
 
 }  // namespace
