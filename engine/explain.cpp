@@ -37,8 +37,7 @@ class Explainer {
     const bool is_task = target_.kind == Target::Kind::task;
     answer_.subject = fmt::format("{} {}/{}", is_task ? "task" : "trigger", target_.service, target_.name);
     const TaskInfo task = control_.tasks(target_).front();
-    const std::vector<TriggerInfo> triggers =
-        control_.triggers({.target = target_, .limit = most_read});
+    const std::vector<TriggerInfo> triggers = control_.triggers({.target = target_, .limit = most_read});
 
     explain_scheduler();
     if (is_task) explain_task(task, triggers.empty());
