@@ -29,6 +29,7 @@ TEST_CASE_FIXTURE(Site, "list lines up wide characters, and explains schedules")
 TEST_CASE_FIXTURE(Site, "a table shows a page, and JSON shows everything") {
   ok({"add", "cancel", "--class", "noop"});
   std::vector<Trigger> orders;
+  orders.reserve(1200);
   for (int i = 0; i < 1200; ++i)
     orders.push_back({.name = fmt::format("order-{}", i), .task = "cancel", .schedule = "in 1d"});
   store().add(orders);

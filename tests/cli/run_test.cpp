@@ -136,6 +136,7 @@ TEST_CASE_FIXTURE(Site, "a class that ignores its stop token cannot keep the pro
 TEST_CASE_FIXTURE(Site, "under heavy load the log sums up, and still shows failures") {
   ok({"add", "work", "--class", "noop", "--concurrency", "unlimited"});
   std::vector<Trigger> burst;
+  burst.reserve(3000);
   for (int i = 0; i < 3000; ++i)
     burst.push_back({.name = fmt::format("t{}", i), .task = "work", .schedule = "every 1h"});
   store().add(burst);
