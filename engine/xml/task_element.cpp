@@ -16,12 +16,6 @@ std::optional<Duration> parse_timeout(std::string_view text) {
 
 int parse_natural(std::string_view text) { return parse_int(text, 0); }
 
-std::string parse_method(std::string_view text) {
-  std::string method(text);
-  for (char& c : method) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return method;
-}
-
 std::string resolve_dir(std::string_view dir, const std::filesystem::path& folder) {
   if (dir.starts_with('~') || dir.starts_with('/')) return std::string(dir);
   const std::filesystem::path path = (folder / dir).lexically_normal();
@@ -41,7 +35,7 @@ void read_http(const Node& http, const FileDefaults& defaults, Task& task, Error
   for (const Node& child : http.children) {
     if (child.name == "url") task.http.urls.emplace_back(trim(child.text));
   }
-  read_option(http, "method", task.http.method, parse_method, errors);
+  read_option(http, "method", task.http.method, upper, errors);
   task.http.headers = read_named_values(http, "header", errors);
   if (const Node* body = http.find("body")) task.http.body = one_value(*body, {"value"}, errors);
   task.dir = defaults.folder;

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace detent::xml {
 
 std::string label(const Node& node) {
@@ -27,11 +25,8 @@ std::string one_line(std::string_view text) {
 
 std::vector<std::string> list_items(std::string_view text) {
   std::vector<std::string> items;
-  for (std::size_t from = 0; from < text.size();) {
-    const std::size_t to = std::min(text.find_first_of(",\n", from), text.size());
-    if (std::string item = one_line(text.substr(from, to - from)); !item.empty())
-      items.push_back(std::move(item));
-    from = to + 1;
+  for (const std::string_view piece : split(text, ",\n")) {
+    if (std::string item = one_line(piece); !item.empty()) items.push_back(std::move(item));
   }
   return items;
 }

@@ -12,6 +12,11 @@ TEST_CASE("trim takes pasted spaces too") {
   CHECK(trim(" \n ").empty());
 }
 
+TEST_CASE("split keeps empty pieces") {
+  CHECK(split("a,;b,", ",;") == std::vector<std::string_view>{"a", "", "b", ""});
+  CHECK(split("", ",").size() == 1);
+}
+
 TEST_CASE("to_integer takes the whole text or nothing") {
   CHECK(to_integer("-42") == -42);
   CHECK(to_integer("+007") == 7);

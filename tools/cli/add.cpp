@@ -71,11 +71,7 @@ class AddCommand : public StoreCommand {
         "--url", "URL", "Call this URL; repeat it to give others to fall back on",
         [this](const std::string& url) { task_.http.urls.push_back(url); }, Syntax::Times::repeated);
     syntax.value("--concurrency", "N", "Runs at once, or 'unlimited' (default: 1)",
-                 [this](const std::string& text) {
-                   task_.concurrency = lower(trim(text)) == "unlimited"
-                                           ? Task::unlimited
-                                           : static_cast<int>(Syntax::parse_number(text, 1, 1'000'000));
-                 });
+                 [this](const std::string& text) { task_.concurrency = parse_concurrency(text); });
     syntax.value("--overlap", "POLICY", "At that limit: wait (default), skip or replace",
                  [this](const std::string& text) { task_.overlap = parse_overlap(text); });
     syntax.duration("--timeout", "Stop a run that takes longer", task_.timeout);

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include <sstream>
+#include <utility>
 
 namespace detent::cli {
 namespace {
@@ -41,9 +41,10 @@ class CalendarListCommand : public StoreCommand {
         print_json(calendar);
         continue;
       }
-      std::istringstream rules(calendar.rules);
       std::string name = path_of(calendar.service, calendar.name);
-      for (std::string rule; std::getline(rules, rule); name.clear()) table.add({name, trim(rule)});
+      for (const std::string_view line : split(trim(calendar.rules), "\n")) {
+        table.add({std::exchange(name, {}), trim(line)});
+      }
     }
     table.print();
     if (calendars.empty() && !json_) say("There are no calendars.");

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
 namespace detent::cli {
 
@@ -114,11 +113,10 @@ void declare_misfire_limits(Syntax& syntax, MisfireLimits& limits) {
 
 void declare_list(Syntax& syntax, const std::string& name, const std::string& placeholder,
                   const std::string& help, std::function<void(std::string_view word)> add) {
-  const auto split = [add = std::move(add)](const std::string& text) {
-    std::istringstream words(text + ',');
-    for (std::string word; std::getline(words, word, ',');) add(trim(word));
+  const auto add_each = [add = std::move(add)](const std::string& text) {
+    for (const std::string_view word : split(text, ",")) add(trim(word));
   };
-  syntax.value(name, placeholder + ",...", help, split, Syntax::Times::repeated);
+  syntax.value(name, placeholder + ",...", help, add_each, Syntax::Times::repeated);
 }
 
 Instant parse_time(const std::string& option, std::string_view text, const Zone& zone, Instant now) {

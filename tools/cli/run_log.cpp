@@ -6,8 +6,6 @@
 #include <spdlog/sinks/base_sink.h>
 #include <unistd.h>
 
-#include <sstream>
-
 namespace detent::cli {
 namespace {
 
@@ -64,8 +62,7 @@ RunLog::~RunLog() { flush(); }
 void RunLog::write(LogLevel level, std::string_view message) {
   if (level == LogLevel::info) return output_.line("info", Colour::dim, message);
   const bool error = level == LogLevel::error;
-  std::istringstream lines{std::string(message)};
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string_view line : split(trim(message), "\n")) {
     output_.line(error ? "error" : "warning", error ? Colour::red : Colour::yellow, line);
   }
 }

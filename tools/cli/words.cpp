@@ -6,10 +6,6 @@
 
 namespace detent::cli {
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string path_of(std::string_view service, std::string_view name) {
   return service == default_service ? std::string(name) : fmt::format("{}/{}", service, name);
 }

@@ -3,13 +3,11 @@
 #include "cli/terminal.hpp"
 
 #include <detent/records.hpp>
+#include <detent/text.hpp>
 
 // How records read to a person.
 
 namespace detent::cli {
-
-/// `1 run`, `2 runs`.
-std::string counted(std::int64_t count, std::string_view noun);
 
 /// `service/name`, or the name alone in the default service.
 std::string path_of(std::string_view service, std::string_view name);

@@ -146,7 +146,7 @@ class TriggerReader {
     if (const auto found = elapsed.find(unit); found != elapsed.end()) {
       step = format_duration(found->second * count);
     } else if (unit == "day" || unit == "week" || unit == "month" || unit == "year") {
-      step = fmt::format("{} {}{}", count, unit, count == 1 ? "" : "s");
+      step = counted(count, unit);
     } else {
       throw InvalidInput(fmt::format("repeat-interval-unit '{}' is not one of SECOND to YEAR", unit));
     }

@@ -141,8 +141,7 @@ HttpCall http_from(Fields fields) {
                    "an array of strings");
     urls->get_to(call.urls);
   }
-  fields.read("method", call.method);
-  for (char& c : call.method) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  fields.read("method", call.method, upper);
   fields.read("headers", call.headers);
   if (const Value* body = fields.find("body"))
     call.body = body->is_string() ? body->get<std::string>() : body->dump();

@@ -7,13 +7,8 @@
 namespace detent::server {
 
 std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts;
-  for (auto at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
-    parts.emplace_back(text.substr(0, at));
-    text.remove_prefix(at + 1);
-  }
-  parts.emplace_back(text);
-  return parts;
+  const auto pieces = detent::split(text, {&separator, 1});
+  return {pieces.begin(), pieces.end()};
 }
 
 std::string Call::text(std::string_view name) const {

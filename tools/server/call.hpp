@@ -69,6 +69,7 @@ TriggerInfo one_trigger(const Call& call, const Target& target);
 /// Every attempt of the run that the path names, newest first. Throws NotFound.
 std::vector<Run> attempts_of(const Call& call, bool with_output);
 
+/// The pieces as copies, which outlive `text` and may be changed.
 std::vector<std::string> split(std::string_view text, char separator);
 
 }  // namespace detent::server

@@ -64,16 +64,6 @@ std::string plain(std::string_view text) {
   return result;
 }
 
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  while (true) {
-    const std::size_t end = text.find_first_of(separators);
-    pieces.push_back(text.substr(0, end));
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + 1);
-  }
-}
-
 std::optional<std::string_view> after_keyword(std::string_view text, std::string_view keyword) {
   text = trim(text);
   if (lower(text.substr(0, keyword.size())) != keyword) return std::nullopt;

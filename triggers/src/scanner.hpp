@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 // What the parsers share. Each reads text that `plain` has cleaned, and throws the bare cause of an error;
 // `reading` adds what was being read.
@@ -20,9 +19,6 @@ inline constexpr std::size_t longest_rules = 64 << 10;  ///< Bytes in a schedule
 /// In lower case, with full-width characters and typographic dashes as ASCII, and single spaces between
 /// words.
 std::string plain(std::string_view text);
-
-/// The pieces between separators, empty ones included.
-std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 /// What follows `keyword` and a space at the start of text that was not made plain, as names must not be.
 std::optional<std::string_view> after_keyword(std::string_view text, std::string_view keyword);

@@ -11,8 +11,6 @@
 namespace detent::triggers {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
-/// "1 day", "3 days".
-std::string counted(std::int64_t count, std::string_view noun);
 
 /// `2027-03-01`.
 std::string date_text(Date date);

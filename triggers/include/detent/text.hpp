@@ -5,14 +5,22 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace detent {
 
 /// Without the white space at either end.
 std::string_view trim(std::string_view text);
 
-/// With ASCII letters in lower case.
+/// With ASCII letters in that case.
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+
+/// The pieces between any of the `separators`, empty ones included.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+/// `1 run`, `2 runs`.
+std::string counted(std::int64_t count, std::string_view noun);
 
 /// The whole text as a decimal integer, if it is one.
 std::optional<std::int64_t> to_integer(std::string_view text);
