@@ -7,15 +7,30 @@
 namespace detent::xml {
 namespace {
 
+/// The rules are stored on one line, where a comment would hide all that follows it.
+std::string without_comments(std::string_view text) {
+  std::string kept;
+  for (const std::string_view written : split(text, "\n")) {
+    const std::string line = " " + one_line(written);
+    kept += line.substr(0, line.find(" #")) + '\n';
+  }
+  return kept;
+}
+
 /// Each child of `<calendar>` but its name is the rule of the same name.
 std::string rule_text(const Node& rule) {
-  if (trim(rule.text).empty()) throw InvalidInput(label(rule) + " is empty");
-  if (rule.text.find(';') != std::string::npos) {
+  const std::string text = without_comments(rule.text);
+  if (trim(text).empty()) throw InvalidInput(label(rule) + " is empty");
+  if (text.find(';') != std::string::npos) {
     throw InvalidInput(label(rule) + " holds a ';'; separate its items with commas");
   }
-  if (rule.name == "zone") return "zone " + parse_zone_name(trim(rule.text));
-  if (rule.name == "cron") return "cron " + one_line(rule.text);
-  return fmt::format("{} {}", rule.name, fmt::join(list_items(rule.text), ", "));
+  if (rule.name == "zone") return "zone " + parse_zone_name(trim(text));
+  if (rule.name == "cron") return "cron " + one_line(text);
+  const std::vector<std::string> items = list_items(text);
+  if (rule.name == "base" && items != list_items(rule.text)) {
+    throw InvalidInput("a '#' starts a comment, so it cannot start a word in the name of a base");
+  }
+  return fmt::format("{} {}", rule.name, fmt::join(items, ", "));
 }
 
 }  // namespace

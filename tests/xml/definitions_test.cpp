@@ -79,6 +79,21 @@ TEST_CASE("calendars become rules") {
   CHECK(file.calendars.at(2).rules == "daily 22:00-02:00; only 01:00-23:00; cron * * 12 * * ?");
 }
 
+TEST_CASE("a comment in a calendar ends with its line") {
+  const Declaration file = read_text(file_with(R"(<calendar name='c' zone='UTC'>
+      <dates>
+        # Public; days off
+        2027-01-01 # New Year, observed
+        2027-05-01	# Labour Day
+      </dates>
+      <cron>* * * * MON#1 # Planning</cron>
+      <weekdays>sun</weekdays></calendar>)"));
+  CHECK(file.calendars.at(0).rules ==
+        "dates 2027-01-01, 2027-05-01; cron * * * * MON#1; weekdays sun; zone UTC");
+  check_refused(file_with("<calendar name='a #1'/><calendar name='a'/><calendar name='b' base='a #1'/>"), 2,
+                "'#'");
+}
+
 // A change to any of these would replan every such trigger in every user's store.
 TEST_CASE("the text of each schedule is fixed") {
   const std::pair<std::string, std::string> cases[] = {
