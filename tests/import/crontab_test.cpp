@@ -83,6 +83,7 @@ TEST_CASE("a job is named after what it runs") {
   CHECK(job_for("A=1 sudo -u www nice -n 5 /bin/bash $ROOT/clean.sh 2>&1").name == "clean");
   CHECK(job_for("test -x /usr/sbin/anacron || { cd / && run-parts --report /etc/cron.daily; }").name ==
         "run-parts");
+  CHECK(job_for("if [ ! -d /run/systemd ]; then /usr/lib/sessionclean; fi").name == "sessionclean");
   CHECK(job_for("$JOB").name == "job");
   const Imported file("@daily a\n@daily a 2x\n@daily a\n@daily a-2\n");
   CHECK(trigger_names(file) == std::vector<std::string>{"a", "a-2x", "a-2", "a-2-2"});
@@ -109,6 +110,36 @@ TEST_CASE("schedules that cron takes and Detent would refuse") {
   CHECK(file.triggers.size() == 3);
   CHECK(file.tasks.size() == 4);
   CHECK(file.notes(4, "never"));
+}
+
+TEST_CASE("a long step is one value, in a list and in any field") {
+  const auto carried = [](const std::string& fields) {
+    return Imported(fields + " job").triggers.at(0).schedule;
+  };
+  CHECK(carried("30,*/90 * * * *") == "30,0 * * * *");
+  CHECK(carried("0 0 * * */10") == "0 0 * * 0");
+  CHECK(carried("0 0 * * mon-fri/10,sat") == "0 0 * * mon,sat");
+  CHECK(carried("0 0 */45 */13 *") == "0 0 1 1 *");
+  CHECK(carried("5~50/20 ~/6 * * *") == "5-50/20 0/6 * * *");
+  check_not_imported("*/0 * * * * job", 1, "step");
+
+  SUBCASE("a day field that starts with a star still has to match as well as the other") {
+    const auto meaning = [&](const std::string& fields) {
+      return Schedule::parse(carried(fields)).describe();
+    };
+    CHECK(meaning("0 0 */45 * 1") == "at 00:00 on the 1st of every month if that falls on Monday");
+    CHECK(meaning("0 0 13 * */10") == "at 00:00 on the 13th of every month if that falls on Sunday");
+  }
+}
+
+TEST_CASE("what cron reads otherwise than its author meant is pointed out") {
+  const Imported file(
+      "0 22-6 * * * a\n0 9 * NOV-feb Sat-Sun b\n@daily date +%F\n0 9-17 * jan-Dec mon-7 date +\\%F\n");
+  CHECK(file.notes(1, "'22-6' wraps"));
+  CHECK(file.notes(2, "'NOV-feb' wraps"));
+  CHECK(file.notes(2, "'Sat-Sun' wraps"));
+  CHECK(file.notes(3, "ends at '%'"));
+  CHECK(file.result.notes.size() == 4);
 }
 
 TEST_CASE("a crontab as people save it") {

@@ -100,6 +100,19 @@ TEST_CASE("Quartz's schedules") {
   }
 }
 
+TEST_CASE("steps that Quartz ignores are dropped") {
+  const Imported file(quartz_file(
+      quartz_job() + quartz_trigger("cron", tag("cron-expression", "0 */0 9 ? JAN/3 MON-FRI/2"))));
+  CHECK(file.triggers.at(0).schedule == "0 * 9 ? JAN MON-FRI");
+  CHECK(file.notes(3, "how Quartz reads"));
+  CHECK(timer_for("cron", tag("cron-expression", "0 /5 9 ? 1/3 2-6/2")).schedule == "0 /5 9 ? 1/3 2-6/2");
+}
+
+TEST_CASE("a single run whose time has passed is said not to be made up") {
+  const std::string once = quartz_trigger("simple", tag("start-time", "2010-01-01T00:00:00Z"));
+  CHECK(Imported(quartz_file(quartz_job() + once)).notes(3, "not made up"));
+}
+
 TEST_CASE("each misfire instruction has an equivalent") {
   using enum MisfirePolicy;
   const auto policy = [](std::string_view kind, const std::string& schedule, std::string_view instruction) {

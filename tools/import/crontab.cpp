@@ -121,7 +121,10 @@ class CrontabReader {
       take_word(text);
       plan_.note(line_, "-n is left out, since no mail is sent");
     }
-    set_cron_command(text, task);
+    if (set_cron_command(text, task)) {
+      plan_.note(line_,
+                 R"(as in cron, the command ends at '%' and the rest is its input; a plain one is \%)");
+    }
     if (task.command.empty()) throw InvalidInput("the line has no command");
     task.name = names_.take(name_of_command(text));
     note_differences(text);

@@ -68,8 +68,8 @@ bool is_launcher(std::string_view word) {
 /// The program of one simple command, with its first argument if that is a plain word.
 std::string name_of_step(std::string_view step) {
   std::string_view word = take_word(step);
-  if (word == "{") word = take_word(step);
-  if (is_one_of(word, {".", "[", "cd", "command", "export", "sleep", "source", "test"})) return "";
+  if (is_one_of(word, {"{", "else", "if", "then"})) word = take_word(step);
+  if (is_one_of(word, {".", "[", "cd", "command", "export", "fi", "sleep", "source", "test"})) return "";
   while (!word.empty() && is_launcher(word)) {
     if (word == "-u") take_word(step);
     word = take_word(step);
@@ -83,12 +83,12 @@ std::string name_of_step(std::string_view step) {
 
 }  // namespace
 
-void set_cron_command(std::string_view text, Task& task) {
+bool set_cron_command(std::string_view text, Task& task) {
   std::vector<std::string> input = split_at_percent(text);
   task.command = trim(input.front());
   input.erase(input.begin());
   if (!input.empty() && input.back().empty()) input.pop_back();  // A last `%` only ends the last line.
-  if (input.empty() || task.command.empty()) return;
+  if (input.empty() || task.command.empty()) return false;
 
   std::string end_mark = "EOF";
   for (int n = 2; std::ranges::find(input, end_mark) != input.end(); ++n) end_mark = fmt::format("EOF{}", n);
@@ -100,6 +100,7 @@ void set_cron_command(std::string_view text, Task& task) {
         fmt::format("exec {} -c {} {}", shell_quoted(task.shell), shell_quoted(task.command), here_document);
     task.shell.clear();
   }
+  return true;
 }
 
 std::string name_of_command(std::string_view command) {

@@ -94,7 +94,7 @@ class TriggerReader {
           timer_.start.empty() ? "in " + format_duration(delay_) : "at " + std::exchange(timer_.start, {});
     }
     if (from_startup) schedule += " from startup";
-    if (repeats > 0 && !timer_.start.empty()) {
+    if (repeats != endless && timer_.trigger.start) {
       plan_.note(node_.find("start-time")->line,
                  "runs that fall before the timer is first loaded are not made up");
     }
