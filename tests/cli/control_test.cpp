@@ -42,7 +42,7 @@ TEST_CASE_FIXTURE(Site, "add stores every option") {
                {"service", "task", "zone", "priority", "start", "misfire", "jitter", "params"}) ==
         R"(ops backup Asia/Tokyo -2 2089-12-31T15:00:00+00:00 fire-all 5m {"p":"2"})");
 
-  add("call --url http://a.invalid/ --url http://b.invalid/ --method POST --header 'Accept: a/b' --body hi");
+  add("call --url http://a.invalid/ --url http://b.invalid/ --method post --header 'Accept: a/b' --body hi");
   CHECK(
       fields(ok({"list", "call", "--tasks", "--json"}), {"http"}) ==
       R"({"body":"hi","headers":{"Accept":"a/b"},"method":"POST","urls":["http://a.invalid/","http://b.invalid/"]})");
@@ -57,6 +57,8 @@ TEST_CASE_FIXTURE(Site, "a refused change changes nothing") {
             "--command, --class or --url");
   CHECK_HAS(refused({"add", "tock", "--class", "noop", "--priority", "9"}), "SCHEDULE");
   CHECK_HAS(refused({"add", "tock", "--class", "noop", "--param", "novalue"}), "NAME=VALUE");
+  CHECK_HAS(refused({"add", "tock", "--class", "noop", "--env", "A=1"}), "need --command");
+  CHECK_HAS(refused({"add", "tock", "--command", "true", "--body", "hi"}), "need --url");
   refused({"reschedule", "tick", "0 0 31 2 *"});
   refused({"pause"});
   refused({"pause", ""});

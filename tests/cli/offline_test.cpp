@@ -61,6 +61,13 @@ TEST_CASE_FIXTURE(Site, "check gives every error as file:line: cause") {
   CHECK_HAS(errors, "\ntasks.xml:3: ");
 }
 
+TEST_CASE_FIXTURE(Site, "check marks the timers that will not fire") {
+  declare(noop_xml("once", "at 2001-01-01") + noop_xml("over", "0 0 0 1 1 ? 2001"));
+  const Words lines = lines_of(ok({"check"}));
+  CHECK_HAS(lines.at(1), " past ");
+  CHECK_HAS(lines.at(2), " never ");
+}
+
 TEST_CASE_FIXTURE(Site, "the shipped files pass check") {
   for (const char* file :
        {"/examples/tasks.xml", "/examples/plugin/tasks.xml", "/tools/packaging/tasks.xml"}) {
@@ -75,6 +82,7 @@ TEST_CASE_FIXTURE(Site, "next gives times with their offset, in TZ unless told")
   launch.env.emplace_back("TZ=Europe/Brussels");
   CHECK_HAS(ok({"next", "0 0 9 * * ?", "--after", "2026-07-14T00:00Z"}), "Tue 2026-07-14 09:00:00 CEST");
   CHECK_HAS(ok({"next", "at 2001-01-01T00:00Z"}), "no time after");
+  CHECK_HAS(ok({"next", "@reboot"}), "each start of the scheduler");
 }
 
 TEST_CASE_FIXTURE(Site, "output that cannot be written is a failure") {

@@ -107,6 +107,18 @@ class AddCommand : public StoreCommand {
   }
   bool has_trigger() const { return !trigger_.schedule.empty(); }
 
+  void refuse_idle_options() const {
+    const bool about_command =
+        !task_.shell.empty() || !task_.user.empty() || !task_.env.empty() || task_.uninstall_status;
+    if (about_command && task_.command.empty()) {
+      throw InvalidInput(
+          "--shell, --user, --env and --uninstall-status need --command; other tasks take --param");
+    }
+    if (task_.http.urls.empty() && task_.http != HttpCall()) {
+      throw InvalidInput("--method, --header and --body need --url");
+    }
+  }
+
   /// Completes the definitions from the options, as far as that needs no store.
   void define() {
     if (!schedule_option_.empty()) {
@@ -120,6 +132,7 @@ class AddCommand : public StoreCommand {
       throw InvalidInput(
           "a task's options need --command, --class or --url; --replace overwrites a task whole");
     }
+    refuse_idle_options();
     if (!has_trigger() &&
         (trigger_ != Trigger() || !start_.empty() || !end_.empty() || !task_name_.empty())) {
       throw InvalidInput("--task and a trigger's options need a SCHEDULE");
@@ -135,6 +148,7 @@ class AddCommand : public StoreCommand {
     (about_task ? task_.params : trigger_.params) = params_;
     (about_task ? task_.description : trigger_.description) = description_;
 
+    task_.http.method = upper(task_.http.method);
     if (task_.class_name.empty() && !task_.dir.starts_with('~')) {
       const auto here = std::filesystem::current_path();
       task_.dir = task_.dir.empty() ? here : (here / task_.dir).lexically_normal();

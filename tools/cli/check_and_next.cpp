@@ -12,6 +12,15 @@
 namespace detent::cli {
 namespace {
 
+Table::Cell first_time_cell(const Trigger& trigger, std::span<const NamedCalendar> calendars, Instant now,
+                            const Zone& zone) {
+  const auto first = report::first_times(trigger, calendars, now, 1);
+  if (!first.empty())
+    return first.front() < now ? Table::Cell("past", Colour::yellow) : local_time(first.front(), zone);
+  const bool follows = Schedule::parse(trigger.schedule).kind() == Schedule::Kind::after;
+  return follows ? "-" : Table::Cell("never", Colour::yellow);
+}
+
 class CheckCommand : public Command {
  public:
   About about() const override {
@@ -61,12 +70,7 @@ class CheckCommand : public Command {
       Trigger trigger = declaration.triggers[i];
       trigger.service = declaration.service;
       trigger.name = names[i];
-      const auto first = report::first_times(trigger, calendars, now, 1);
-      const bool follows = Schedule::parse(trigger.schedule).kind() == Schedule::Kind::after;
-      table.add({trigger.name, trigger.task,
-                 !first.empty() ? Table::Cell(local_time(first.front(), zone))
-                 : follows      ? Table::Cell("-")
-                                : Table::Cell("never", Colour::yellow),
+      table.add({trigger.name, trigger.task, first_time_cell(trigger, calendars, now, zone),
                  schedule_words(trigger, zone)});
     }
     table.print();
@@ -114,6 +118,8 @@ class NextCommand : public Command {
     table.print();
     if (schedule.kind() == Schedule::Kind::after || schedule.kind() == Schedule::Kind::fixed_delay) {
       say("Its times depend on when runs end.");
+    } else if (schedule.counts_from_startup()) {
+      say("Its times count from each start of the scheduler.");
     } else if (std::ssize(times) < count_) {
       say(times.empty() ? "It has no time after " + format_local(after, zone) + "."
                         : "It has no more times.");

@@ -139,8 +139,8 @@ class BackfillCommand : public StoreCommand {
     if (ids.empty()) return Exit::success;
     const std::string stuck = why_stuck(store, attempts_of(store, ids.back()).back());
     if (!stuck.empty() || no_wait_) {
-      tell(fmt::format("Queued {}.{}", counted(std::ssize(ids), "run"),
-                       stuck.empty() ? "" : " They have to wait: " + stuck + "."));
+      tell(fmt::format("Queued {}{}.", counted(std::ssize(ids), "run"),
+                       stuck.empty() ? "" : ", but " + stuck));
       if (json_) {
         for (const RunId id : ids) print_json(attempts_of(store, id).back(), zone);
       }
