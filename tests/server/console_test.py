@@ -115,6 +115,16 @@ class Console(Case):
         self.visit("triggers/shop/restock", "out of stock")
         self.assertEqual(self.script("document.querySelectorAll('.charts .mark').length"), 3)
 
+    def test_a_refused_file_shows_until_it_is_mended(self):
+        good = '<tasks><task name="a" class="noop"/></tasks>'
+        self.centre.stop()
+        centre = self.start(tasks=good)
+        self.browser.get(f"{centre.url}/#token={TOKEN}")
+        (self.folder / "tasks.xml").write_text(good.replace("class", "clas"))
+        self.sees("tasks.xml:1: unknown attribute 'clas'")
+        (self.folder / "tasks.xml").write_text(good)
+        self.sees("All is well")
+
     def test_fire_cancel_and_drain(self):
         service = self.held_endpoint()
         self.centre.add("shop", "slow", url=service.url)
