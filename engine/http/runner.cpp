@@ -2,7 +2,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -16,6 +15,7 @@
 #include <utility>
 
 #include "call.hpp"
+#include "store/file_descriptor.hpp"
 
 namespace detent::http {
 namespace {
@@ -29,20 +29,6 @@ std::size_t connection_limit() {
   return std::clamp<rlim_t>(files.rlim_cur / 2, 1, 10'000);
 }
 
-class OwnedDescriptor {
- public:
-  explicit OwnedDescriptor(int descriptor) : descriptor_(descriptor) {
-    if (descriptor < 0) throw std::system_error(errno, std::generic_category(), "cannot start HTTP calls");
-  }
-  ~OwnedDescriptor() { close(descriptor_); }
-  OwnedDescriptor(const OwnedDescriptor&) = delete;
-  OwnedDescriptor& operator=(const OwnedDescriptor&) = delete;
-  operator int() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 /// Drives every call from one thread. With epoll, a turn costs nothing for the calls that are only waiting.
 class CallLoop {
  public:
@@ -52,7 +38,7 @@ class CallLoop {
     curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(multi_.get(), CURLMOPT_MAX_TOTAL_CONNECTIONS, static_cast<long>(limit_));
     curl_multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, static_cast<long>(limit_));
-    watch_socket(nullptr, wake_, CURL_POLL_IN, this, nullptr);
+    watch_socket(nullptr, wake_.get(), CURL_POLL_IN, this, nullptr);
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 
@@ -75,7 +61,7 @@ class CallLoop {
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
   };
 
-  void wake() const { eventfd_write(wake_, 1); }
+  void wake() const { eventfd_write(wake_.get(), 1); }
 
   void run(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "detent-http");
@@ -140,12 +126,12 @@ class CallLoop {
     long timeout = 0;
     if (!can_start()) curl_multi_timeout(multi_.get(), &timeout);
     std::array<epoll_event, 256> events;
-    const int ready = epoll_wait(epoll_, events.data(), events.size(), static_cast<int>(timeout));
+    const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout));
     int running = 0;
     for (const auto& event : std::span(events).first(std::max(ready, 0))) {
-      if (event.data.fd == wake_) {
+      if (event.data.fd == wake_.get()) {
         eventfd_t ignored = 0;
-        eventfd_read(wake_, &ignored);
+        eventfd_read(wake_.get(), &ignored);
       } else {
         curl_multi_socket_action(multi_.get(), event.data.fd, 0, &running);
       }
@@ -188,7 +174,7 @@ class CallLoop {
   }
 
   static int watch_socket(CURL*, curl_socket_t socket, int what, void* loop, void*) {
-    const int epoll = static_cast<CallLoop*>(loop)->epoll_;
+    const int epoll = static_cast<CallLoop*>(loop)->epoll_.get();
     epoll_event event{.data = {.fd = socket}};
     if ((what & CURL_POLL_IN) != 0) event.events |= EPOLLIN;
     if ((what & CURL_POLL_OUT) != 0) event.events |= EPOLLOUT;
@@ -201,8 +187,8 @@ class CallLoop {
   }
 
   const std::size_t limit_ = connection_limit();
-  const OwnedDescriptor epoll_{epoll_create1(EPOLL_CLOEXEC)};
-  const OwnedDescriptor wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  const FileDescriptor epoll_{checked(epoll_create1(EPOLL_CLOEXEC), "cannot start HTTP calls")};
+  const FileDescriptor wake_{checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot start HTTP calls")};
   const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{
       curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : nullptr, curl_multi_cleanup};
 
