@@ -216,6 +216,8 @@ class Details(Documented):
             ("POST", "triggers", {**good, "name": "tick"}, 409, "tick"),
             ("PUT", "triggers/files/other", good, 400, "name"),
             ("PUT", "tasks/files/other", {"url": "file:///nothing"}, 400, "http"),
+            ("PUT", "tasks/files/other", {"class": "noop", "http": {"method": "POST"}}, 400, "http.url"),
+            ("PUT", "calendars/files/closed", {}, 400, "rules"),
             ("PUT", "services/shop", {}, 400, "tasks"),
             ("PUT", "services/files", {"tasks": []}, 409, "tasks.xml"),
         ]:

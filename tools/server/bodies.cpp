@@ -132,7 +132,8 @@ class Fields {
   std::vector<std::string_view> known_;
 };
 
-HttpCall http_from(Fields fields) {
+/// `task_url` is called unless the object has its own.
+HttpCall http_from(Fields fields, const std::string& task_url) {
   HttpCall call;
   fields.read("url", call.urls, [](const std::string& url) { return std::vector{url}; });
   if (const Value* urls = fields.find("urls")) {
@@ -141,11 +142,13 @@ HttpCall http_from(Fields fields) {
                    "an array of strings");
     urls->get_to(call.urls);
   }
+  if (call.urls.empty() && !task_url.empty()) call.urls = {task_url};
   fields.read("method", call.method, upper);
   fields.read("headers", call.headers);
   if (const Value* body = fields.find("body"))
     call.body = body->is_string() ? body->get<std::string>() : body->dump();
   fields.finish();
+  fields.require(!call.urls.empty(), "url", "given, or else urls");
   return call;
 }
 
@@ -155,10 +158,10 @@ Task task_from(Fields fields, const Place& place) {
   fields.read("description", task.description);
   fields.read("class", task.class_name);
   fields.read("command", task.command);
-  if (const Value* http = fields.find("http")) task.http = http_from({*http, fields.path("http")});
   std::string url;
   fields.read("url", url);
-  if (!url.empty() && task.http.urls.empty()) task.http.urls = {url};
+  if (!url.empty()) task.http.urls = {url};
+  if (const Value* http = fields.find("http")) task.http = http_from({*http, fields.path("http")}, url);
   fields.require(url.empty() || url == task.http.urls.front(), "url", "the first of http.urls, or left out");
 
   fields.read("params", task.params);
@@ -212,6 +215,7 @@ NamedCalendar calendar_from(Fields fields, const Place& place) {
   fields.read_place(place, calendar.service, calendar.name);
   fields.read("rules", calendar.rules);
   fields.finish();
+  fields.require(fields.find("rules") != nullptr, "rules", "given");
   return calendar;
 }
 
