@@ -125,6 +125,20 @@ class Console(Case):
         (self.folder / "tasks.xml").write_text(good)
         self.sees("All is well")
 
+    def test_no_redo_is_offered_for_an_attempt_that_a_retry_made_good(self):
+        endpoint = self.endpoint(lambda request: (500 if request.headers["Detent-Attempt"] == "1" else 200, ""))
+        self.centre.add("shop", "flaky", url=endpoint.url, retries=1, backoff="10ms")
+        self.centre.outcome(self.centre.call("POST", "triggers/shop/flaky/fire")["id"], attempt=2)
+        self.visit("runs", "HTTP 500")
+        self.assertNotIn("Redo", self.text())
+
+    def test_a_removed_trigger_and_a_bad_address_offer_nothing(self):
+        self.centre.add("shop", "gone")
+        self.centre.call("DELETE", "triggers/shop/gone")
+        self.visit("triggers/shop/gone", "removed by")
+        self.assertNotIn("Edit schedule", self.text())
+        self.visit("triggers/shop/100%", "There is no such page.")
+
     def test_fire_cancel_and_drain(self):
         service = self.held_endpoint()
         self.centre.add("shop", "slow", url=service.url)

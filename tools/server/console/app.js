@@ -30,7 +30,11 @@ function currentPlace() {
   const [path, search] = location.hash.slice(2).split("?");
   const [section, ...names] = path.split("/");
   const query = Object.fromEntries(new URLSearchParams(search));
-  return { section: section || "overview", names: names.map(decodeURIComponent), query };
+  try {
+    return { section: section || "overview", names: names.map(decodeURIComponent), query };
+  } catch {
+    return { section: "", names: [], query }; // A stray % leads to no page.
+  }
 }
 
 /** @param {string} token */

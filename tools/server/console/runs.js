@@ -47,6 +47,8 @@ function remarks(run) {
  * @param {boolean} named Whether they belong to different triggers.
  */
 export function runTable(runs, named) {
+  /** @type {(run: Run) => boolean} */
+  const isLatest = ({ id, attempt }) => !runs.some((other) => other.id === id && other.attempt > attempt);
   return table(runs, (run) => `${run.id}.${run.attempt}`, {
     Run: (run) =>
       twoLines(
@@ -57,7 +59,7 @@ export function runTable(runs, named) {
     Scheduled: (run) => moment(run.scheduled_time),
     Late: (run) => spanOrDash(latenessOf(run)),
     Took: (run) => spanOrDash(durationOf(run)),
-    Actions: (run) => run.status !== "succeeded" && runAction(run),
+    Actions: (run) => run.status !== "succeeded" && isLatest(run) && runAction(run),
   });
 }
 

@@ -150,7 +150,7 @@ export async function triggerPage(place) {
       [h("span", { class: "quiet" }, `${service}/`), name, " ", badge(trigger.state)],
       trigger.description ?? task?.description ?? meaningOf(trigger),
       triggerControls(trigger),
-      writeButton("Edit schedule", () => editSchedule(trigger)),
+      trigger.state !== "removed" && writeButton("Edit schedule", () => editSchedule(trigger)),
     ),
     h(
       "div",
