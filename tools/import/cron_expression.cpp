@@ -76,8 +76,8 @@ std::string carry_field(std::string_view field, FieldRange range, bool is_quartz
   return fmt::to_string(fmt::join(items, ","));
 }
 
-/// For a crontab's field that Detent can read.
-void note_backward_ranges(std::string_view field, FieldRange range, int line, Plan& plan) {
+/// Of the first such range in a crontab's field that Detent can read.
+void note_backward_range(std::string_view field, FieldRange range, int line, Plan& plan) {
   const auto value_of = [&](std::string_view text) {
     const auto place = static_cast<std::int64_t>(range.names.find(lower(text.substr(0, 3))));
     return to_integer(text).value_or(range.least + place / 4);
@@ -86,9 +86,10 @@ void note_backward_ranges(std::string_view field, FieldRange range, int line, Pl
     const CronItem item(text);
     if (item.last.empty() || lower(item.first) == "l" || value_of(item.first) <= value_of(item.last))
       continue;
-    plan.note(line, fmt::format("'{}' wraps round, so the job runs at times when Debian's cron, to which "
-                                "such a range is empty, does not run it",
-                                item.range));
+    return plan.note(line,
+                     fmt::format("'{}' wraps round, so the job runs at times when Debian's cron, to which "
+                                 "such a range is empty, does not run it",
+                                 item.range));
   }
 }
 
@@ -141,7 +142,7 @@ std::optional<std::string> carry_cron(std::vector<std::string> fields, int line,
                                                                   : "how cron reads its steps"));
   }
   for (std::size_t i = 0; !is_quartz && i <= weekday; ++i)
-    note_backward_ranges(fields[i], range_of(i), line, plan);
+    note_backward_range(fields[i], range_of(i), line, plan);
   return carried;
 }
 
