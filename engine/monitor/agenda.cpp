@@ -40,10 +40,10 @@ const Agenda::Item* Agenda::head(Line line) {
 
 Agenda::Item Agenda::pop(Line line) { return take(lines_.at(static_cast<std::size_t>(line))); }
 
-void Agenda::unpark(const std::function<std::int64_t(store::Id)>& room) {
+void Agenda::unpark(const std::function<std::int64_t(const Item&)>& room) {
   for (auto parked = parked_.begin(); parked != parked_.end();) {
     Heap& heap = parked->second;
-    for (std::int64_t left = room(parked->first); left > 0 && !heap.empty();) {
+    for (std::int64_t left = room(heap.front()); left > 0 && !heap.empty();) {
       if (const Item item = take(heap); is_current(item)) {
         restore(item);
         --left;

@@ -18,8 +18,10 @@ class Agenda {
   enum class Line : std::uint8_t {
     pool,      ///< Waits here while the pool is full.
     direct,    ///< Must be looked at when due, whatever the pool is doing.
+    on_time,   ///< Likewise, and no sooner: what happens depends on whether its task is still busy then.
     backfill,  ///< Comes after everything else.
   };
+  static constexpr std::array lines{Line::pool, Line::direct, Line::on_time, Line::backfill};
 
   struct Item {
     Instant time;
@@ -52,8 +54,8 @@ class Agenda {
   /// Sets a popped item aside until its task has room.
   void park(const Item& item) { push(parked_[item.task], item); }
   void park(const store::Entry& entry, Line line);
-  /// Returns to their lines the first `room(task)` parked items of each task.
-  void unpark(const std::function<std::int64_t(store::Id task)>& room);
+  /// Returns to their lines the first `room(first item)` parked items of each task.
+  void unpark(const std::function<std::int64_t(const Item&)>& room);
   bool has_parked() const { return !parked_.empty(); }
 
   /// Gives each item the line and the delay that `place` sets.
@@ -67,7 +69,7 @@ class Agenda {
   void push(Heap& heap, const Item& item);
   Item take(Heap& heap);
 
-  std::array<Heap, 3> lines_;
+  std::array<Heap, lines.size()> lines_;
   std::unordered_map<store::Id, Heap> parked_;
   std::unordered_map<std::int64_t, std::uint32_t> stamps_;
   std::uint32_t last_stamp_ = 0;

@@ -30,6 +30,7 @@ void JobSchedulerMonitor::collect() {
 }
 
 void JobSchedulerMonitor::exchange() {
+  const auto started = steady_clock::now();
   const store::Id node = membership_.id();
   if (std::exchange(pending_.has_new_starts, false)) {
     for (store::RunRow& run : executor_.new_starts()) {
@@ -50,14 +51,15 @@ void JobSchedulerMonitor::exchange() {
       store::release(transaction, pending_.given_back);
 
       // What is given back must be in the ordered set again before anything later is picked.
-      const Instant horizon = transaction.now + lead_;
+      const Outlook outlook{transaction.now, lead_.whole()};
       const auto elsewhere = [&] {
         return view.others.empty() ? std::unordered_map<store::Id, int>()
                                    : store::live_elsewhere(transaction, node);
       };
-      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(horizon, elsewhere)
+      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(outlook, elsewhere)
                                                                       : std::vector<store::Pick>();
-      Exchanged result{.claimed = store::claim(transaction, node, picks, horizon, setup_.options.misfire)};
+      Exchanged result{.claimed = store::claim(transaction, node, picks, outlook.now + outlook.lead,
+                                               setup_.options.misfire)};
 
       result.is_signed =
           !pending_.empty() || result.claimed.has_written || failing_since_ || is_signature_due();
@@ -80,6 +82,7 @@ void JobSchedulerMonitor::exchange() {
   }
   if (!done) return;
   conclude(*done, true);
+  lead_.note_exchange(last_exchange_ - started);
   lock.unlock();
   stop_runs();
   publish(std::move(done->news));

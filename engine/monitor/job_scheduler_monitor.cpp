@@ -12,10 +12,6 @@ using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 using store::Transaction;
 
-/// Claims are made between half of this and all of it before their times, so that the sync adds no lateness.
-constexpr Duration claim_lead = 20ms;
-/// How long an outcome may wait for a commit that it can share.
-constexpr auto linger = 10ms;
 /// How soon edits, dead nodes and clock steps are noticed.
 constexpr auto poll_period = 200ms;
 /// How often an idle node shows that it was alive, for whoever asks after it has died.
@@ -30,14 +26,15 @@ constexpr auto everything = [](const store::RunRow&) { return true; };
 
 JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, store::Abilities abilities)
     : setup_(setup),
-      lead_(setup.clock.manual() != nullptr ? 0ms : claim_lead),
+      lead_(setup.clock.manual() == nullptr),
       abilities_(std::move(abilities)),
       membership_(setup.store, setup.clock, setup.audience, setup.options.node),
       commands_(membership_.journal().lock()),
       executor_({setup.options.threads, setup.options.dry_run, setup.is_cranked, setup.clock, setup.audience,
                  setup.classes, commands_, setup.http, membership_.journal(),
                  [this] { signal(has_progress_); }}),
-      planner_({setup.options.threads, static_cast<std::int64_t>(CommandRunner::most_at_once()), lead_,
+      planner_({setup.options.threads, static_cast<std::int64_t>(CommandRunner::most_at_once()),
+                setup.clock.manual() == nullptr,
                 [this](const Task& task) { commands_.hide_secrets_of(task.http); },
                 [this](store::Id seq, store::ChangeKind why) { stops_.emplace_back(seq, why); }}),
       sweeper_(setup.store, setup.options.history) {
@@ -96,7 +93,7 @@ std::optional<Duration> JobSchedulerMonitor::until_next_event() {
     if (event)
       soonest = std::min(std::chrono::ceil<Duration>(*event - present), soonest.value_or(Duration::max()));
   };
-  if (is_claiming()) consider(planner_.next_turn(now), now);
+  if (is_claiming()) consider(planner_.next_look({now}), now);
   consider(executor_.next_timeout(), setup_.clock.steady());
   consider(setup_.clock.manual()->sleepers().first_wake, setup_.clock.steady());
   return soonest;
@@ -128,9 +125,10 @@ bool JobSchedulerMonitor::try_step() {
   }
   if (is_poll_due) poll();
 
-  looked_until_ = setup_.clock.now() + lead_ / 2;
-  const bool has_pick = is_claiming() && planner_.has_pick(looked_until_);
-  const bool may_linger = lead_ != 0ms && !is_stopping_ && started - last_exchange_ < linger;
+  last_look_ = {setup_.clock.now(), lead_.half()};
+  const bool has_pick = is_claiming() && planner_.has_pick(last_look_);
+  // An outcome waits a little for a commit that it can share.
+  const bool may_linger = !is_stopping_ && started - last_exchange_ < lead_.half();
   const bool must_exchange =
       has_pick || (!pending_.empty() && !may_linger) || failing_since_ || is_signature_due();
   if (must_exchange) exchange();
@@ -242,15 +240,15 @@ bool JobSchedulerMonitor::try_to_leave() {
 
 void JobSchedulerMonitor::sleep() {
   const Clock::Wall wall = setup_.clock.wall();
-  const Instant soon = std::chrono::floor<Duration>(wall) + lead_ / 2;
+  const Instant soon = std::chrono::floor<Duration>(wall) + lead_.half();
   const auto now = steady_clock::now();
   auto until = failing_since_ ? now + poll_period : next_poll_;
   // A job that ends matters at once only if something is waiting for its room, or no commit is planned.
   const bool awaits_progress = !failing_since_ && (pending_.empty() || planner_.is_behind(soon));
   if (!failing_since_) {
-    if (!pending_.empty()) until = std::min(until, last_exchange_ + linger);
-    const auto turn = is_claiming() ? planner_.next_turn(looked_until_) : std::nullopt;
-    if (turn && *turn - soon < poll_period) until = std::min(until, now + (*turn - lead_ / 2 - wall));
+    if (!pending_.empty()) until = std::min(until, last_exchange_ + lead_.half());
+    const auto look = is_claiming() ? planner_.next_look(last_look_) : std::nullopt;
+    if (look && *look - soon < poll_period) until = std::min(until, now + (*look - wall));
   }
   std::unique_lock lock(signal_mutex_);
   signalled_.wait_until(

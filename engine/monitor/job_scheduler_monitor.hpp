@@ -2,6 +2,7 @@
 
 #include "engine/execution/command_runner.hpp"
 #include "engine/execution/job_executor.hpp"
+#include "lead.hpp"
 #include "membership.hpp"
 #include "planner.hpp"
 #include "sweeper.hpp"
@@ -90,7 +91,7 @@ class JobSchedulerMonitor {
   void signal(std::atomic<bool>& flag);
 
   const Setup setup_;
-  const Duration lead_;
+  Lead lead_;
 
   std::mutex signal_mutex_;
   std::condition_variable signalled_;
@@ -119,7 +120,7 @@ class JobSchedulerMonitor {
   Pending pending_;
   std::vector<std::pair<store::Id, store::ChangeKind>> stops_;  ///< Read in a transaction, and done after it.
   int abilities_stored_ = 0;
-  Instant looked_until_;               ///< Turns up to this have been picked, or wait for room.
+  Outlook last_look_;                  ///< What it reached has been picked, or waits for room.
   std::optional<Exchanged> in_doubt_;  ///< Its commit failed, which does not prove that it did not happen.
   std::int64_t batch_ = 0;
   Instant latest_time_ = Instant::max();  ///< Unknown at first, so the start looks for a step back too.

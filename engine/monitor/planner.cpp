@@ -14,8 +14,14 @@ constexpr std::int64_t largest_batch = 4096;
 constexpr std::int64_t launch_backlog = 128;
 /// How long another node's share is left to it.
 constexpr Duration head_start = std::chrono::milliseconds(50);
+/// How long a claim may expect to wait behind others.
+constexpr Duration fair_wait = 2 * Pace::quick;
 
 bool needs_thread(const Task& task) { return !task.class_name.empty(); }
+
+Duration time_to(const Agenda::Item& item, Outlook outlook) {
+  return std::clamp(item.time - outlook.now, Duration::zero(), outlook.lead);
+}
 
 }  // namespace
 
@@ -29,7 +35,7 @@ void Planner::set_abilities(store::Abilities abilities) {
 }
 
 void Planner::set_share(std::size_t rank, std::size_t nodes) {
-  if (setup_.lead == Duration::zero() || (rank == rank_ && nodes == nodes_)) return;
+  if (!setup_.may_guess || (rank == rank_ && nodes == nodes_)) return;
   rank_ = rank;
   nodes_ = nodes;
   must_rearrange_ = true;
@@ -93,9 +99,7 @@ std::pair<Line, Duration> Planner::place(const store::Entry& entry, const Task& 
   const std::uint64_t share =
       static_cast<std::uint64_t>(entry.id / 256 + entry.task) + (time * 0x9e3779b97f4a7c15U >> 40);
   const Duration delay = share % nodes_ == rank_ || !task.host.empty() ? Duration() : head_start;
-  if (task.overlap == Overlap::wait) return {waiting_line, delay};
-  // Whether the task is still busy at the due time decides what happens, so this is not claimed ahead.
-  return {Line::direct, delay + setup_.lead};
+  return {task.overlap == Overlap::wait ? waiting_line : Line::on_time, delay};
 }
 
 int Planner::allowance(store::Id task) const {
@@ -105,37 +109,41 @@ int Planner::allowance(store::Id task) const {
                                                                    : std::max(limit - elsewhere->second, 1);
 }
 
-std::int64_t Planner::task_room(store::Id id, const TaskState& task) const {
+std::int64_t Planner::task_room(store::Id id, Duration ahead) const {
+  const TaskState& task = tasks_.at(id);
   const Task& definition = task.row->task;
   if (definition.concurrency == Task::unlimited) return largest_batch;
   const auto elsewhere = elsewhere_.find(id);
   const std::int64_t slots = definition.concurrency - (elsewhere == elsewhere_.end() ? 0 : elsewhere->second);
   // A node that holds a slot may put several quick runs through it in turn.
   const bool may_queue = slots > 0 && definition.overlap == Overlap::wait;
-  return slots + (may_queue ? task.pace.surplus(now_) : 0) - task.claims;
+  return slots + (may_queue ? task.pace.expected(now_, ahead + fair_wait) : 0) - task.claims;
 }
 
-std::int64_t Planner::pool_room() const {
-  return setup_.threads + std::min(pool_pace_.surplus(now_), 2 * largest_batch) - pool_claims_;
+std::int64_t Planner::pool_room(Duration ahead) const {
+  return setup_.threads + pool_pace_.expected(now_, ahead) +
+         std::min(pool_pace_.expected(now_, fair_wait), 2 * largest_batch) - pool_claims_;
 }
 
 std::int64_t Planner::runner_room() const {
   return std::min(setup_.most_direct - direct_claims_, launch_backlog - unlaunched_);
 }
 
-std::int64_t Planner::room(store::Id id, const TaskState& task) const {
+std::int64_t Planner::room(store::Id id, Duration ahead) const {
+  const TaskState& task = tasks_.at(id);
   if (!task.is_mine) return largest_batch;  // To be dropped.
   return std::min(
-      {task_room(id, task), needs_thread(task.row->task) ? pool_room() : runner_room(), largest_batch});
+      {task_room(id, ahead), needs_thread(task.row->task) ? pool_room(ahead) : runner_room(), largest_batch});
 }
 
-std::optional<std::pair<Line, Action>> Planner::find_pick(Instant by, const Elsewhere* elsewhere) {
+std::optional<std::pair<Line, Action>> Planner::find_pick(Outlook outlook, const Elsewhere* elsewhere) {
   while (true) {
     const Agenda::Item* first = nullptr;
-    for (const Line line : {Line::pool, Line::direct, Line::backfill}) {
+    for (const Line line : Agenda::lines) {
       const Agenda::Item* head = agenda_.head(line);
-      if (head == nullptr || head->turn() > by || (first != nullptr && head->comes_after(*first))) continue;
-      if (line != Line::pool || pool_room() > 0) first = head;
+      if (head == nullptr || head->turn() > outlook.reach(line)) continue;
+      if (first != nullptr && head->comes_after(*first)) continue;
+      if (line != Line::pool || pool_room(time_to(*head, outlook)) > 0) first = head;
     }
     if (first == nullptr) return std::nullopt;
 
@@ -151,27 +159,28 @@ std::optional<std::pair<Line, Action>> Planner::find_pick(Instant by, const Else
         !std::exchange(has_asked_elsewhere_, true)) {
       elsewhere_ = (*elsewhere)();
     }
-    if (room(entry.task, task) > 0) return std::pair(line, Action::run);
-    if (definition.overlap != Overlap::wait && entry.kind == store::Entry::Kind::trigger &&
-        task_room(entry.task, task) <= 0) {
+    if (room(entry.task, time_to(*first, outlook)) > 0) return std::pair(line, Action::run);
+    if (line == Line::on_time && task_room(entry.task, {}) <= 0) {
       return std::pair(line, definition.overlap == Overlap::skip ? Action::skip : Action::replace);
     }
     agenda_.park(agenda_.pop(line));
   }
 }
 
-bool Planner::has_pick(Instant by) {
-  if (find_pick(by, nullptr)) return true;
-  agenda_.unpark([&](store::Id id) { return std::min<std::int64_t>(room(id, tasks_.at(id)), 1); });
-  return find_pick(by, nullptr).has_value();
+bool Planner::has_pick(Outlook outlook) {
+  if (find_pick(outlook, nullptr)) return true;
+  agenda_.unpark([&](const Agenda::Item& first) {
+    return std::min<std::int64_t>(room(first.task, time_to(first, outlook)), 1);
+  });
+  return find_pick(outlook, nullptr).has_value();
 }
 
-std::vector<store::Pick> Planner::pick(Instant by, const Elsewhere& elsewhere) {
+std::vector<store::Pick> Planner::pick(Outlook outlook, const Elsewhere& elsewhere) {
   has_asked_elsewhere_ = false;
-  agenda_.unpark([&](store::Id id) { return room(id, tasks_.at(id)); });
+  agenda_.unpark([&](const Agenda::Item& first) { return room(first.task, time_to(first, outlook)); });
   std::vector<store::Pick> picks;
   while (std::ssize(picks) < largest_batch) {
-    const auto found = find_pick(by, &elsewhere);
+    const auto found = find_pick(outlook, &elsewhere);
     if (!found) break;
     const auto [line, action] = *found;
     const Agenda::Item item = agenda_.pop(line);
@@ -198,8 +207,8 @@ void Planner::claimed(const store::Claimed& claimed) {
   for (const store::Attempt& attempt : claimed.attempts)
     count_claim(attempt.run.task_id, needs_thread(attempt.task->task), 1);
   for (const store::Entry& entry : claimed.entries) entry_is(entry);
-  for (const store::Entry& entry : claimed.waiting) agenda_.park(entry, Line::direct);
-  if (setup_.lead == Duration::zero()) return;
+  for (const store::Entry& entry : claimed.waiting) agenda_.park(entry, Line::on_time);
+  if (!setup_.may_guess) return;
   // A pick that comes to nothing is the quickest of jobs. Without this, a mass of them would go ten at a
   // time.
   for (const store::Id task : claimed.fruitless) {
@@ -214,8 +223,7 @@ void Planner::ended(const Execution& execution) {
   Pace& pace = tasks_.at(run.task_id).pace;
   if (run.status == RunStatus::queued) {
     pace = {};
-  } else if (run.finished - run.started.value_or(run.finished) < Pace::quick &&
-             setup_.lead != Duration::zero()) {
+  } else if (run.finished - run.started.value_or(run.finished) < Pace::quick && setup_.may_guess) {
     pace.add(now_);
     if (execution.needs_thread()) pool_pace_.add(now_);
   }
@@ -226,18 +234,19 @@ void Planner::count_claim(store::Id task, bool needs_thread, std::int64_t change
   (needs_thread ? pool_claims_ : direct_claims_) += change;
 }
 
-std::optional<Instant> Planner::next_turn(Instant now) {
-  std::optional<Instant> turn;
-  for (const Line line : {Line::pool, Line::direct, Line::backfill}) {
+std::optional<Instant> Planner::next_look(Outlook last) {
+  std::optional<Instant> look;
+  for (const Line line : Agenda::lines) {
     const Agenda::Item* head = agenda_.head(line);
-    if (head != nullptr && head->turn() > now) turn = std::min(head->turn(), turn.value_or(Instant::max()));
+    if (head == nullptr || head->turn() <= last.reach(line)) continue;
+    look = std::min(last.now + (head->turn() - last.reach(line)), look.value_or(Instant::max()));
   }
-  return turn;
+  return look;
 }
 
 std::optional<Instant> Planner::earliest() {
   std::optional<Instant> time;
-  for (const Line line : {Line::pool, Line::direct}) {
+  for (const Line line : {Line::pool, Line::direct, Line::on_time}) {
     if (const Agenda::Item* head = agenda_.head(line))
       time = std::min(head->time, time.value_or(Instant::max()));
   }

@@ -17,9 +17,9 @@ class Pace {
     count_ = at(now) + 1;
     since_ = now;
   }
-  /// How many claims, beyond those that can start at once, will soon have started too.
-  std::int64_t surplus(Clock::Steady now) const {
-    return count_ == 0 ? 0 : static_cast<std::int64_t>(2 * at(now));
+  /// How many more are likely to end within `time`.
+  std::int64_t expected(Clock::Steady now, Duration time) const {
+    return count_ == 0 ? 0 : static_cast<std::int64_t>(at(now) * (time / (1.0 * quick)));
   }
 
  private:
@@ -29,15 +29,22 @@ class Pace {
   Clock::Steady since_;
 };
 
+/// How far a look at the agenda reaches.
+struct Outlook {
+  Instant now;
+  Duration lead{};
+
+  Instant reach(Agenda::Line line) const { return line == Agenda::Line::on_time ? now : now + lead; }
+};
+
 /// Chooses what a node claims: the earliest due entries that it has room to start soon. Not thread-safe.
 class Planner final : public store::ChangeSink {
  public:
   struct Setup {
     int threads;
     std::int64_t most_direct;  ///< Commands and calls under way.
-    /// How far ahead of their times claims are made. With none, as on a manual clock, nothing is guessed at
-    /// all: only what can start at once is claimed.
-    Duration lead;
+    /// If not, as on a manual clock, only what can start at once is claimed.
+    bool may_guess;
     std::function<void(const Task&)> on_task;
     std::function<void(store::Id seq, store::ChangeKind why)> on_stop;
   };
@@ -55,11 +62,10 @@ class Planner final : public store::ChangeSink {
   /// Has the next `pick` ask again about the tasks that were busy on other nodes.
   void forget_elsewhere() { elsewhere_.clear(); }
 
-  /// Whether there is something to pick whose turn comes by then.
-  bool has_pick(Instant by);
+  bool has_pick(Outlook outlook);
   /// `elsewhere` is asked, at most once, if it matters.
   using Elsewhere = std::function<std::unordered_map<store::Id, int>()>;
-  std::vector<store::Pick> pick(Instant by, const Elsewhere& elsewhere);
+  std::vector<store::Pick> pick(Outlook outlook, const Elsewhere& elsewhere);
   /// One of these follows each `pick`.
   void claimed(const store::Claimed& claimed);
   void put_back();
@@ -71,8 +77,8 @@ class Planner final : public store::ChangeSink {
   int allowance(store::Id task) const;
   std::int64_t claims() const { return pool_claims_ + direct_claims_; }
   std::size_t size() const { return agenda_.size(); }
-  /// The earliest turn after `now`.
-  std::optional<Instant> next_turn(Instant now);
+  /// When such a look will first reach something that this one did not.
+  std::optional<Instant> next_look(Outlook last);
   /// The earliest time of those that do not wait for their own task.
   std::optional<Instant> earliest();
   /// Whether something that is due by then waits for room.
@@ -94,11 +100,12 @@ class Planner final : public store::ChangeSink {
 
   void judge(TaskState& task);
   std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const Task& task) const;
-  std::int64_t task_room(store::Id id, const TaskState& task) const;
-  std::int64_t pool_room() const;
+  // How many more claims can be made that are due `ahead` from now.
+  std::int64_t task_room(store::Id id, Duration ahead) const;
+  std::int64_t pool_room(Duration ahead) const;
   std::int64_t runner_room() const;
-  std::int64_t room(store::Id id, const TaskState& task) const;
-  std::optional<std::pair<Agenda::Line, store::Pick::Action>> find_pick(Instant by,
+  std::int64_t room(store::Id id, Duration ahead) const;
+  std::optional<std::pair<Agenda::Line, store::Pick::Action>> find_pick(Outlook outlook,
                                                                         const Elsewhere* elsewhere);
   void count_claim(store::Id task, bool needs_thread, std::int64_t change);
 
