@@ -1,8 +1,11 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstdint>
 #include <exception>
 #include <string>
 #include <thread>
@@ -31,6 +34,21 @@ std::jthread named_thread(const std::string& name, Body body) {
   std::jthread thread(std::move(body));
   pthread_setname_np(thread.native_handle(), name.substr(0, 15).c_str());
   return thread;
+}
+
+/// Asks for short time slices, so that this thread runs as soon as it is woken, and not when a busy one has
+/// had its turn. Its share of the processor stays the same. Linux before 6.12 ignores it.
+inline void wake_promptly() {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns, deadline_ns, period_ns;
+  } attributes{};  // The C library has no wrapper for sched_setattr(2).
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice_ns = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 /// What the exception that is being handled has to say.

@@ -184,6 +184,7 @@ void JobExecutor::note_progress() {
 }
 
 void JobExecutor::work() {
+  wake_promptly();
   std::unique_lock lock(mutex_);
   while (true) {
     work_ready_.wait(lock, [&] { return closing_ || !for_pool_.empty(); });
@@ -248,6 +249,7 @@ Runner& JobExecutor::runner_for(const Task& task) const {
 }
 
 void JobExecutor::keep_time() {
+  wake_promptly();
   std::unique_lock lock(mutex_);
   while (!closing_) {
     if (auto overdue = apply_time(); !overdue.empty()) {
