@@ -24,6 +24,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 # Designated initialisers are how definitions are written, and they leave most members at their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${DETENT_WERROR}>:-Werror>)
 
+# Position-independent code would otherwise keep GCC from inlining any function that is not file-local.
+add_compile_options(-fno-semantic-interposition)
+
 # In a unity build GCC takes each source for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
