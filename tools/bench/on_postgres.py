@@ -1,18 +1,14 @@
-#!/usr/bin/env python3
-"""Measures Detent on a PostgreSQL beside graphile-worker, in turns, and prints rows for compare.py's table.
+"""Detent on PostgreSQL, beside graphile-worker."""
 
-It drops and makes the schemas detent_bench and graphile_bench. Run `npm install --prefix tools/bench/peers` first.
-"""
-
-import argparse
 import socket
 import subprocess
 import threading
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from compare import BURST, HERE, Comparison, Figures, Measurement, figures_of, row
+from measuring import BURST, PEERS, Bench, Measurement, figures_of, row
+from postgres_server import new_store, postgres_server
 
 
 class Meter:
@@ -59,31 +55,23 @@ class Meter:
         return f"{statements:.3g} statements and {trips:.3g} round trips"
 
 
-class PostgresComparison(Comparison):
-    def __init__(self, programs: Path, rounds: int, url: str, fires: int) -> None:
-        super().__init__(programs, rounds)
-        self.url = url
-        self.fires = fires
+@dataclass
+class OnPostgres(Bench):
+    url: str
 
     def on_new_store(self, *arguments: object, options: str = "") -> Measurement:
-        def measure() -> Figures:
-            steps = ("DROP SCHEMA IF EXISTS detent_bench CASCADE", "CREATE SCHEMA detent_bench", "CHECKPOINT")
-            subprocess.run(["psql", self.url, *(f"-c{step}" for step in steps)], check=True, capture_output=True)
-            url = f"{self.url}{'&' if '?' in self.url else '?'}options=-csearch_path%3Ddetent_bench{options}"
-            return self.detent(*arguments, "--db", url)()
-
-        return measure
+        return lambda: self.detent(*arguments, "--db", new_store(self.url) + options)()
 
     def burst(self) -> None:
         one, three, theirs = (
             figures["fires_per_s"]
             for figures in self.medians(
-                self.on_new_store("burst", self.fires),
-                self.on_new_store("burst", self.fires, "--nodes", 3),
-                lambda: figures_of("node", HERE / "peers/graphile_bench.mjs", self.url, self.fires),
+                self.on_new_store("burst", BURST),
+                self.on_new_store("burst", BURST, "--nodes", 3),
+                lambda: figures_of("node", PEERS / "graphile_bench.mjs", self.url, BURST),
             )
         )
-        row(f"Burst of {self.fires:,} on PostgreSQL", f"{one:,.0f}/s", f"graphile-worker, {theirs:,.0f}/s", one / theirs)
+        row(f"Burst of {BURST:,} on PostgreSQL", f"{one:,.0f}/s", f"graphile-worker, {theirs:,.0f}/s", one / theirs)
         row("The same on three nodes", f"{three:,.0f}/s", "One node", three / one)
 
     def lateness(self) -> None:
@@ -93,26 +81,16 @@ class PostgresComparison(Comparison):
             row(f"Lateness at {rate:,} fires/s on PostgreSQL", words)
 
     def traffic(self) -> None:
-        for work, workload, size in (("in a burst", "burst", self.fires), ("at 1,000/s", "steady", 1000)):
+        for work, workload, size in (("in a burst", "burst", BURST), ("at 1,000/s", "steady", 1000)):
             meter = Meter(self.url)
             figures = self.on_new_store(workload, size, "--seconds", 5, options=meter.options)()
             row(f"For each fire {work}", meter.per_fire(figures.get("fires_done", size)))
 
 
-def main() -> None:
-    sections = ("burst", "lateness", "traffic")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("url", help="such as postgresql://detent@127.0.0.1:5432/postgres")
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-    parser.add_argument("--programs", type=Path, default=HERE.parents[1] / "build/bin")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--fires", type=int, default=BURST, help="in a burst")
-    options = parser.parse_args()
-
-    comparison = PostgresComparison(options.programs.resolve(), options.rounds, options.url, options.fires)
-    for section in options.only:
-        getattr(comparison, section)()
-
-
-if __name__ == "__main__":
-    main()
+def compare_on_postgres(bench: Bench) -> None:
+    subprocess.run(["npm", "install", "--silent", "--omit=dev", "--prefix", PEERS], check=True)
+    with postgres_server() as url:
+        comparison = OnPostgres(bench.programs, bench.rounds, url)
+        comparison.burst()
+        comparison.lateness()
+        comparison.traffic()

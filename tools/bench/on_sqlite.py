@@ -1,41 +1,24 @@
-#!/usr/bin/env python3
-"""Measures Detent beside Quartz, in turns, and prints a Markdown table of medians and ratios."""
+"""Detent on SQLite, beside Quartz."""
 
-import argparse
-import json
 import os
-import signal
 import sqlite3
-import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from measuring import BURST, PEERS, Bench, Figures, Measurement, figures_of, row
+
 JARS = ("quartz2", "HikariCP", "slf4j-api", "slf4j-simple", "sqlite-jdbc")
-BURST = 250_000
 MILLION = 1_000_000
-
-Figures = dict[str, float]
-Measurement = Callable[[], Figures]
-
-
-def figures_of(*command: object) -> Figures:
-    line = subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout
-    return {name: value for name, value in json.loads(line).items() if not isinstance(value, str)}
 
 
 def quartz(*arguments: object) -> Measurement:
     jars = ":".join(f"/usr/share/java/{jar}.jar" for jar in JARS)
-    return lambda: figures_of("java", "-cp", jars, HERE / "peers/QuartzBench.java", *arguments)
-
-
-def row(work: str, ours: str, theirs: str = "", ratio: float | None = None) -> None:
-    print(f"| {work} | {ours} | {theirs} | {'' if ratio is None else f'{ratio:.2f}'} |", flush=True)
+    return lambda: figures_of("java", "-cp", jars, PEERS / "QuartzBench.java", *arguments)
 
 
 def write_tasks(folder: Path, timers: int, timer: str) -> None:
@@ -61,27 +44,9 @@ def draw(bars: dict[str, float], path: Path) -> None:
     )
 
 
-class Comparison:
-    def __init__(self, programs: Path, rounds: int) -> None:
-        self.programs = programs
-        self.rounds = rounds
-        self.bars: dict[str, float] = {}
-
-    def detent(self, *arguments: object) -> Measurement:
-        return lambda: figures_of(self.programs / "detent_bench", *arguments)
-
-    def medians(self, *measurements: Measurement) -> list[Figures]:
-        """Runs the measurements in turns, so that a machine that drifts does so for all."""
-        rounds = [[measure() for measure in measurements] for _ in range(self.rounds)]
-        return [{name: statistics.median(run[name] for run in runs) for name in runs[0]} for runs in zip(*rounds)]
-
-    @contextmanager
-    def program(self, folder: Path) -> Iterator[int]:
-        with subprocess.Popen([self.programs / "detent", "run"], cwd=folder, stdout=subprocess.DEVNULL) as process:
-            try:
-                yield process.pid
-            finally:
-                process.send_signal(signal.SIGTERM)
+@dataclass
+class OnSqlite(Bench):
+    bars: Figures = field(default_factory=dict)
 
     def program_burst(self) -> Figures:
         """Until a reader of the database sees the last outcome."""
@@ -203,25 +168,3 @@ class Comparison:
         (commands,) = self.medians(self.detent("commands", 3000))
         ours, theirs = commands["fires_per_s"], commands["bare_per_s"]
         row("Command jobs (`true`)", f"{ours:,.0f}/s", f"A `posix_spawn` loop, {theirs:,.0f}/s", ours / theirs)
-
-
-def main() -> None:
-    sections = ("burst", "lateness", "sustained", "million", "idle", "files", "parts")
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-    parser.add_argument("--programs", type=Path, default=HERE.parents[1] / "build/bin")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--chart", type=Path, help="write the burst's figures as an SVG chart")
-    options = parser.parse_args()
-
-    comparison = Comparison(options.programs.resolve(), options.rounds)
-    print(f"A sync takes {comparison.detent('sync', 1000)()['sync_ms']:.2f} ms on this disk.\n")
-    print("| Work | Detent | Beside it | Ratio |\n|---|---|---|---|")
-    for section in options.only:
-        getattr(comparison, section)()
-    if options.chart and comparison.bars:
-        draw(comparison.bars, options.chart)
-
-
-if __name__ == "__main__":
-    main()
