@@ -31,7 +31,7 @@ class NameTable {
 
   void report_unknown(Errors& errors) const {
     // A suggestion looks at every name, so a huge file gets one only for its first errors.
-    constexpr std::size_t most_comparisons = 1'000'000;
+    constexpr std::size_t most_comparisons = 10'000'000;  // Of bytes.
     std::size_t comparisons = 0;
     std::vector<std::string> known;
     for (const auto& [name, line] : early_uses_) {
@@ -40,7 +40,7 @@ class NameTable {
         for (const auto& declared : lines_) known.push_back(declared.first);
       }
       const std::string cure = comparisons < most_comparisons ? suggestion(name, known) : "";
-      comparisons += known.size();
+      comparisons += known.size() * name.size();
       errors.add(line, fmt::format("unknown {} '{}'{}", kind_, name, cure));
     }
   }

@@ -14,26 +14,19 @@ namespace {
 constexpr std::array<std::string_view, 10> white_space = {" ",  "\t",     "\n",     "\r",     "\f",
                                                           "\v", "\u00a0", "\u202f", "\u3000", "\ufeff"};
 
-/// The insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> older(b.size() + 1);
-  std::vector<std::size_t> old(b.size() + 1);
-  std::vector<std::size_t> row(b.size() + 1);
-  for (std::size_t i = 0; i <= a.size(); ++i) {
-    older.swap(old);
-    old.swap(row);
-    for (std::size_t j = 0; j <= b.size(); ++j) {
-      if (i == 0 || j == 0) {
-        row[j] = i + j;
-        continue;
-      }
-      row[j] = std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], older[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
+/// Whether that many insertions, deletions, substitutions and swaps of neighbours turn one text into the
+/// other.
+bool is_within(std::size_t edits, std::string_view a, std::string_view b) {
+  const auto [a_rest, b_rest] = std::ranges::mismatch(a, b);
+  a = {a_rest, a.end()};
+  b = {b_rest, b.end()};
+  if (a.empty() || b.empty()) return a.size() + b.size() <= edits;
+  if (edits == 0) return false;
+  const auto skipping = [&](std::size_t of_a, std::size_t of_b) {
+    return is_within(edits - 1, a.substr(of_a), b.substr(of_b));
+  };
+  const bool is_swap = a.size() > 1 && b.size() > 1 && a[0] == b[1] && a[1] == b[0];
+  return skipping(1, 1) || skipping(1, 0) || skipping(0, 1) || (is_swap && skipping(2, 2));
 }
 
 bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
@@ -112,10 +105,8 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
   std::size_t too_far = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
   for (const std::string& candidate : candidates) {
     if (candidate.size() >= word.size() + too_far || word.size() >= candidate.size() + too_far) continue;
-    if (const std::size_t distance = edit_distance(wanted, lower(candidate)); distance < too_far) {
-      too_far = distance;
-      best = &candidate;
-    }
+    const std::string known = lower(candidate);
+    for (; too_far > 0 && is_within(too_far - 1, wanted, known); --too_far) best = &candidate;
   }
   return best != nullptr ? "; did you mean '" + *best + "'?" : "";
 }
