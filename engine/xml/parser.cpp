@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::string_view xml_spaces = " \t\r\n";
 constexpr std::size_t most_names = 10'000;
+constexpr std::size_t most_doctype_bytes = 64 << 10;
+constexpr std::size_t most_buffered_bytes = 8 << 20;
 constexpr std::size_t usual_children = 8;
 
 std::string_view view(const xmlChar* text) { return text ? reinterpret_cast<const char*>(text) : ""; }
@@ -152,6 +154,14 @@ class SaxParser {
       // Its table of names slows down as it fills.
       require(static_cast<std::size_t>(xmlDictSize(context_->dict)), most_names,
               "different names in the markup");
+      // It reports a declaration only at its end, after work that grows with the square of its length.
+      if (context_->inSubset != 0) {
+        require(doctype_bytes_ += static_cast<std::size_t>(size), most_doctype_bytes, "bytes in the DOCTYPE");
+      }
+      if (const xmlParserInput* buffered = context_->input) {
+        require(static_cast<std::size_t>(buffered->end - buffered->base), most_buffered_bytes,
+                "bytes in one tag, or of white space outside the root");
+      }
     }
     input_.read(buffer, size);
     if (input_.bad()) fail(fmt::format("cannot read: {}", std::generic_category().message(errno)));
@@ -253,6 +263,7 @@ class SaxParser {
   std::vector<Node> open_;
   Node root_;
   std::size_t bytes_ = 0;
+  std::size_t doctype_bytes_ = 0;
   std::size_t held_ = 0;
   int skipped_lines_ = 0;
   bool undecodable_ = false;
