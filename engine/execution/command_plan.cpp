@@ -56,7 +56,9 @@ void add_secret_variables(const HttpCall& call, VariableNames& secret) {
     constexpr std::string_view opening = "${env:";
     for (auto at = text.find(opening); at != std::string_view::npos; at = text.find(opening)) {
       text.remove_prefix(at + opening.size());
-      secret.emplace(trim(text.substr(0, text.find('}'))));
+      const std::string_view name = text.substr(0, text.find('}'));
+      secret.emplace(trim(name));
+      text.remove_prefix(name.size());
     }
   };
   for (const std::string& url : call.urls) add_from(url);

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view env_prefix = "${env:";
 constexpr std::string_view file_prefix = "${file:";
+constexpr std::size_t most_expanded_bytes = 2 * limits::params_bytes;
 
 std::size_t find_reference(std::string_view text, std::size_t from) {
   for (auto at = text.find("${", from); at != std::string_view::npos; at = text.find("${", at + 1)) {
@@ -55,6 +56,9 @@ std::string Secrets::expand(std::string_view text, std::size_t encode_from) {
     const std::string secret = read(text.substr(at, close + 1 - at));
     remember(secret);
     result.append(text.substr(done, at - done)).append(at > encode_from ? percent_encoded(secret) : secret);
+    if (result.size() > most_expanded_bytes) {
+      throw Error(fmt::format("with its secrets, a text is over the limit of {} bytes", most_expanded_bytes));
+    }
     done = close + 1;
   }
   return result.append(text.substr(done));
@@ -83,7 +87,7 @@ std::string Secrets::read(std::string_view reference) const {
 }
 
 void Secrets::remember(const std::string& secret) {
-  if (secret.empty()) return;
+  if (secret.empty() || std::ranges::count(spellings_, secret) > 0) return;
   spellings_.push_back(secret);
   spellings_.push_back(percent_encoded(secret));
   for (const bool ascii : {false, true}) {
