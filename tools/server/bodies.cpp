@@ -12,9 +12,12 @@ namespace {
 using Value = nlohmann::json;
 
 constexpr int nesting_limit = 64;
+/// An empty one takes two bytes of the body, and hundreds once it is read.
+constexpr int container_limit = 250'000;
 
-void limit_nesting(std::string_view text) {
+void limit_structure(std::string_view text) {
   int depth = 0;
+  int containers = 0;
   bool in_string = false;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -22,15 +25,19 @@ void limit_nesting(std::string_view text) {
     if (c == '"') in_string = !in_string;
     if (in_string) continue;
     if (c == ']' || c == '}') --depth;
-    if ((c == '[' || c == '{') && ++depth > nesting_limit) {
+    if (c != '[' && c != '{') continue;
+    if (++depth > nesting_limit) {
       throw InvalidInput(fmt::format("the body is nested more than {} deep", nesting_limit));
+    }
+    if (++containers > container_limit) {
+      throw InvalidInput(fmt::format("the body has more than {} objects and arrays", container_limit));
     }
   }
 }
 
 Value parse_body(std::string_view body) {
   if (trim(body).empty()) throw InvalidInput("this request needs a JSON body");
-  limit_nesting(body);
+  limit_structure(body);
   try {
     return Value::parse(body);
   } catch (const Value::exception& error) {

@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::uintmax_t most_file_bytes = 1 << 20;
+
 /// Takes as long wherever the first difference is.
 bool same_token(std::string_view given, std::string_view known) {
   std::size_t difference = given.size() ^ known.size();
@@ -69,6 +71,11 @@ Tokens::Tokens(std::string admin, fs::path file, LogSink log)
 void Tokens::read_file() {
   std::error_code ignored;
   version_ = fs::last_write_time(file_, ignored);
+  // The size of anything but a regular file, which might never end, is the largest number.
+  if (fs::exists(file_, ignored) && fs::file_size(file_, ignored) > most_file_bytes) {
+    throw InvalidInput(
+        fmt::format("{}: this is not a file of at most {} MiB", file_.string(), most_file_bytes >> 20));
+  }
   std::ifstream in(file_);
   if (!in) throw InvalidInput(fmt::format("{}: {}", file_.string(), std::generic_category().message(errno)));
 
