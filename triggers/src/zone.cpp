@@ -4,6 +4,8 @@
 
 #include <detent/text.hpp>
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -13,6 +15,9 @@ namespace triggers {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Each is kept for good, and there is no end to the POSIX rules that can be written.
+constexpr std::size_t most_zones = 5000;
 
 fs::path zone_folder() {
   const char* folder = std::getenv("TZDIR");
@@ -130,6 +135,9 @@ class ZoneRegistry {
     }
     // In a POSIX rule, a digit comes before any slash.
     if (made_of(name, "<>+-,./:") && name.find_first_of("0123456789") < name.find('/')) {
+      if (zones_.size() >= most_zones && !zones_.contains(std::string(name))) {
+        throw InvalidInput(fmt::format("over the limit of {} different zones", most_zones));
+      }
       return keep(std::string(name), {.closing_rule = std::string(name)});
     }
     throw InvalidInput("no such time zone" + advice(wanted));
