@@ -204,6 +204,9 @@ void recheck(Transaction& transaction, TriggerRow& row) {
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {
   transaction.save(row);
   if (row.details->follows <= 0) return;
+  // A cycle through it needs something that follows its task. The search reads every follower.
+  if (!transaction.db().integer("SELECT id FROM detent_triggers WHERE follows = ?1 LIMIT 1", {row.task_id}))
+    return;
   if (const auto cycle = find_stored_cycle(transaction)) {
     row.problem = *cycle;
     row.details->follows.reset();
