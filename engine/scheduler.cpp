@@ -155,6 +155,9 @@ class Scheduler::Node {
   bool reload(Scheduler& scheduler, const std::filesystem::path& file) {
     try {
       try {
+        // Opening a pipe could wait for ever, and a shutdown waits for this thread.
+        if (std::error_code unknown; std::filesystem::is_other(file, unknown))
+          throw InvalidInput("only a regular file can be read again");
         audience.log(LogLevel::info,
                      fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
       } catch (const InvalidInput& error) {

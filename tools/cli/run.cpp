@@ -11,6 +11,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 namespace detent::cli {
 namespace {
 
@@ -59,7 +61,7 @@ class RunCommand : public Command {
   Exit execute() override {
     leave_init_behind();
     raise_open_file_limit();
-    Signals signals;
+    std::signal(SIGHUP, SIG_IGN);  // For now. Ctrl-C and SIGTERM still end a wait for a pipe.
     const ServiceManager manager;
 
     // All that can be refused comes before the database is opened, or created.
@@ -68,6 +70,7 @@ class RunCommand : public Command {
     const Plugin plugin = load_plugins(plugins_);
     std::optional<Declaration> declaration = read_file(plugin);
 
+    Signals signals;
     RunLog log(options_.misfire);
     options_.log = log.sink();
     Scheduler scheduler(database_.location(std::filesystem::path(file_).parent_path()), options_);
