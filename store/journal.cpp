@@ -46,6 +46,7 @@ Journal::Journal(const Database& database) {
   token_ = fmt::format("{:08x}{:08x}", random(), random());
   try {
     if (database.reach() != Database::Reach::connection) {
+      discard_unused(database);
       path_ = journal_path(database, token_);
       file_ =
           FileDescriptor(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
@@ -66,6 +67,23 @@ Journal::Journal(const Database& database) {
 }
 
 Journal::~Journal() = default;
+
+void Journal::discard_unused(const Database& database) {
+  const std::filesystem::path prefix = std::filesystem::absolute(database.journal_prefix());
+  const std::string start = prefix.filename();
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(prefix.parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    // A journal gets its size after its lock, so one that is just being made is not taken for abandoned.
+    if (!name.starts_with(start) || entry.file_size(ignored) != sizeof(Contents)) continue;
+    const std::string token = name.substr(start.size());
+    if (holder(database, token) != Holder::gone) continue;
+    Id node = 0;
+    const FileDescriptor file = open_journal(database, token);
+    if (pread(file.get(), &node, sizeof node, offsetof(Contents, node)) == sizeof node && node == 0)
+      discard(database, token);
+  }
+}
 
 void Journal::discard() {
   if (file_) unlink(path_.c_str());

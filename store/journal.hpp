@@ -56,6 +56,9 @@ class Journal {
  private:
   struct Contents;
 
+  /// Removes the journals of nodes that were killed before they joined, which no store knows of.
+  static void discard_unused(const Database& database);
+
   std::string token_;
   std::filesystem::path path_;
   FileDescriptor file_;

@@ -1,7 +1,10 @@
 #include <doctest/doctest.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "../../engine/execution/spawn.hpp"
+#include "../../store/journal.hpp"
 #include "engine/rig.hpp"
 #include "support/process.hpp"
 
@@ -23,6 +26,23 @@ TEST_CASE("a cancel that its node never hears of still ends the run") {
   heir.run_due();
   REQUIRE(heir.runs().size() == 1);
   CHECK(heir.runs().at(0).status == RunStatus::interrupted);
+}
+
+TEST_CASE("the journal of a node that was killed before it joined is removed") {
+  Rig rig;
+  const auto journals = [&] {
+    return std::ranges::count_if(
+        std::filesystem::directory_iterator(rig.store.scratch().path()),
+        [](const auto& file) { return file.path().filename().string().find("-node-") != std::string::npos; });
+  };
+  const auto database = store::open_database(rig.store.location(), {});
+  const store::Journal still_starting(*database);
+  { const store::Journal killed(*database); }
+  REQUIRE(journals() == 2);
+  rig->run_due();
+  rig->shutdown();
+  CHECK(journals() == 1);
+  CHECK(store::Journal::holder(*database, still_starting.token()) == store::Journal::Holder::alive);
 }
 
 TEST_CASE("a run on another node is told once that it is being replaced") {
