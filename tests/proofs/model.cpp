@@ -23,7 +23,8 @@ void require(bool holds, const Run& run, std::string_view broken) {
                                        run.rule, run.message, broken));
 }
 
-bool is_due_time(const Run& run) { return run.attempt == 1 && run.rule != "manual"; }
+bool is_follower(const Run& run) { return run.attempt == 1 && (run.rule == "after" || run.rule == "alert"); }
+bool is_due_time(const Run& run) { return run.attempt == 1 && run.rule != "manual" && !is_follower(run); }
 bool is_over(const Run& run) { return run.status > RunStatus::running; }
 
 }  // namespace
@@ -32,13 +33,19 @@ std::string Plan::text() const {
   if (kind == Kind::interval) return "every " + format_duration(period);
   if (kind == Kind::one_shot) return "at " + show(at);
   if (kind == Kind::fixed_delay) return format_duration(period) + " after each run";
+  if (kind == Kind::follower) return fmt::format("after {} {}", followed, outcome);
   return period < 1min ? fmt::format("*/{} * * * * ?", period / 1s)
                        : fmt::format("*/{} * * * *", period / 1min);
 }
 
+std::string Closure::text() const { return fmt::format("cron {}-59/3 * * * *", minute); }
+
 std::optional<Instant> Model::TriggerModel::after(Instant time) const {
-  if (plan.kind == Plan::Kind::one_shot) return time < plan.at ? std::optional(plan.at) : std::nullopt;
-  return time < phase ? phase : phase + ((time - phase) / plan.period + 1) * plan.period;
+  if (plan.kind == Plan::Kind::follower) return std::nullopt;
+  if (plan.kind == Plan::Kind::one_shot)
+    return time < plan.at && !excludes(plan.at) ? std::optional(plan.at) : std::nullopt;
+  const Instant then = time < phase ? phase : phase + ((time - phase) / plan.period + 1) * plan.period;
+  return excludes(then) ? after(then) : then;
 }
 
 /// The store goes on at `time`. All that it may pass over are times that it has on record.
@@ -67,6 +74,8 @@ void Model::TriggerModel::go_on_from(Instant now) {
 void Model::read_records(const Control& store) {
   const std::int64_t newest = records_.empty() ? 0 : records_.rbegin()->first;
   std::set<std::int64_t> missing = open_;
+  const std::size_t were_over = newly_over_.size();
+  Starts started;
   for (Run& run : store.runs({.after = open_.empty() ? newest : *open_.begin() - 1, .limit = 100'000})) {
     const bool is_new = run.cursor > newest;
     if (!is_new && missing.erase(run.cursor) == 0) continue;
@@ -74,6 +83,10 @@ void Model::read_records(const Control& store) {
     if (is_new) {
       require(attempts_.emplace(Attempt(kept.id, kept.attempt), &kept).second, kept, "it has two records");
       is_due_time(kept) ? account_for(kept) : check_repeat(kept);
+      if (is_follower(kept)) {
+        started.insert(kept.trigger + " " + kept.rule);
+        ++triggers_.at(kept.trigger).fires;
+      }
       open_.insert(kept.cursor);
     }
     if (!is_over(kept)) continue;
@@ -82,6 +95,32 @@ void Model::read_records(const Control& store) {
     newly_over_.push_back(kept.cursor);
   }
   for (const std::int64_t cursor : missing) require(false, records_.at(cursor), "its record has vanished");
+
+  Starts owed;
+  for (const std::int64_t cursor : std::span(newly_over_).subspan(were_over))
+    owed.merge(followers_of(records_.at(cursor)));
+  if (started != owed) {
+    throw std::runtime_error(fmt::format("promises 1 and 2: the followers should be [{}], and are [{}]",
+                                         fmt::join(owed, ", "), fmt::join(started, ", ")));
+  }
+}
+
+Model::Starts Model::followers_of(const Run& run) const {
+  const bool has_failed = is_failure(run.status);
+  if ((!has_failed && run.status != RunStatus::succeeded) || attempts_.contains({run.id, run.attempt + 1}))
+    return {};
+  const bool is_alert = run.rule == "alert";
+  Starts starts;
+  for (const auto& [name, trigger] : triggers_) {
+    const Plan& plan = trigger.plan;
+    const bool is_for_any = plan.followed == "*";
+    if ((is_for_any ? !is_alert && trigger.task != run.task : plan.followed == run.task) &&
+        plan.outcome != (has_failed ? "succeeded" : "failed") &&
+        expected_state(trigger) == TriggerState::active && !trigger.excludes(now_)) {
+      starts.insert(name + (is_for_any || is_alert ? " alert" : " after"));
+    }
+  }
+  return starts;
 }
 
 void Model::account_for(const Run& run) {
@@ -91,6 +130,7 @@ void Model::account_for(const Run& run) {
   require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" ||
               (!trigger.is_removed && !trigger.is_paused && !tasks_.at(run.task).paused_at),
           run, "its trigger has no due times");
+  require(!trigger.excludes(run.scheduled_time), run, "its calendar excludes that time");
   if (trigger.plan.kind == Plan::Kind::fixed_delay) {
     if (run.missed <= 1) trigger.on_record.insert(run.scheduled_time);
     return;
@@ -182,7 +222,7 @@ void Model::check_outcome(const Run& run) const {
 TriggerState Model::expected_state(const TriggerModel& trigger) const {
   if (trigger.is_removed) return TriggerState::removed;
   if (trigger.is_paused) return TriggerState::paused;
-  if (!trigger.next) return TriggerState::complete;
+  if (trigger.has_ended()) return TriggerState::complete;
   return tasks_.at(trigger.task).paused_at ? TriggerState::paused : TriggerState::active;
 }
 
@@ -239,7 +279,7 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     require(is_held || is_soon || may_wait(run.task), run, "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
-    if (expected_state(trigger) != TriggerState::active || !trigger.shown) continue;
+    if (expected_state(trigger) != TriggerState::active || !trigger.shown || !trigger.next) continue;
     const auto next = trigger.shown->next_fire_time;
     const bool is_far =
         trigger.plan.kind == Plan::Kind::fixed_delay && next > now_ + trigger.plan.period + waited_for;
@@ -272,6 +312,7 @@ void Model::define(const TriggerInfo& stored, const Plan& plan, bool declared) {
     trigger.name = definition.name;
     trigger.task = definition.task;
     trigger.plan = plan;
+    trigger.closure = closure_;
     trigger.phase = plan.kind == Plan::Kind::cron ? Instant() : now_;
     trigger.rewound_to.reset();
     // It goes on after its latest fire, if the clock is only a little behind that.
@@ -290,10 +331,22 @@ void Model::remove(const std::string& name) {
   trigger.is_removed = true;
 }
 
+/// Times that are overdue are judged by the new calendar too.
+void Model::set_calendar(Closure closure) {
+  closure_ = closure;
+  for (auto& [name, trigger] : triggers_) {
+    trigger.closure = closure;
+    if (!trigger.plan.has_calendar || trigger.plan.kind == Plan::Kind::fixed_delay) continue;
+    const auto prev = trigger.shown ? trigger.shown->prev_fire_time : std::nullopt;
+    const Instant from = std::min(now_, trigger.next.value_or(now_)) - 1ms;
+    trigger.next = trigger.after(std::max(from, prev.value_or(from)));
+  }
+}
+
 void Model::pause(const std::string& name) {
   TriggerModel& trigger = triggers_.at(name);
   require_none_overdue(trigger);
-  if (trigger.next && !trigger.is_removed) trigger.is_paused = true;
+  if (!trigger.has_ended() && !trigger.is_removed) trigger.is_paused = true;
 }
 
 void Model::resume(const std::string& name) {

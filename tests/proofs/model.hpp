@@ -10,12 +10,25 @@ namespace detent::test {
 
 /// A schedule that is simple enough for the model to do its own arithmetic.
 struct Plan {
-  enum class Kind { interval, cron, one_shot, fixed_delay } kind = Kind::interval;
+  enum class Kind { interval, cron, one_shot, fixed_delay, follower } kind = Kind::interval;
   Duration period{};  ///< For cron, it divides a minute or an hour.
   Instant at;
+  std::string followed;  ///< A task, or `*`.
+  std::string outcome;
+  bool has_calendar = false;
 
   std::string text() const;
   bool operator==(const Plan&) const = default;
+};
+
+/// The one calendar. It excludes every third minute, which leaves each plan some of its times.
+struct Closure {
+  int minute = 0;  ///< The first in each hour.
+
+  std::string text() const;
+  bool excludes(Instant time) const {
+    return time.time_since_epoch() / std::chrono::minutes(1) % 3 == minute;
+  }
 };
 
 /// What the promises say that the store and the ledger must show. It shares no code with the engine. Every
@@ -35,6 +48,7 @@ class Model {
   /// A removed trigger that is not `declared` starts over.
   void define(const TriggerInfo& stored, const Plan& plan, bool declared);
   void remove(const std::string& name);
+  void set_calendar(Closure closure);
   void pause(const std::string& name);
   void resume(const std::string& name);
   void pause_task(const std::string& name);
@@ -51,6 +65,7 @@ class Model {
 
  private:
   using Attempt = std::pair<RunId, int>;
+  using Starts = std::multiset<std::string>;
 
   struct TaskModel {
     Task task;
@@ -61,6 +76,7 @@ class Model {
     std::string task;
     Plan plan;
     Instant phase;
+    Closure closure;
     std::optional<Instant> next;  ///< The first due time that no record accounts for.
     /// After a step back, the store may go on from any time soon after this one.
     std::optional<Instant> rewound_to;
@@ -70,12 +86,16 @@ class Model {
     std::set<Instant> on_record;
     std::optional<TriggerInfo> shown;
 
+    bool has_ended() const { return !next && plan.kind != Plan::Kind::follower; }
+    bool excludes(Instant time) const { return plan.has_calendar && closure.excludes(time); }
     std::optional<Instant> after(Instant time) const;
     void reach(std::optional<Instant> time);
     void go_on_from(Instant now);
   };
 
   void account_for(const Run& run);
+  /// Each trigger that the end of `run` must start, with the rule of that run.
+  Starts followers_of(const Run& run) const;
   void check_repeat(const Run& run) const;
   void check_outcome(const Run& run) const;
   void check_starts();
@@ -86,6 +106,7 @@ class Model {
 
   const Ledger& ledger_;
   const Instant& now_;
+  Closure closure_;
   std::map<std::string, TaskModel> tasks_;
   std::map<std::string, TriggerModel> triggers_;
   std::map<std::int64_t, Run> records_;  ///< By cursor.

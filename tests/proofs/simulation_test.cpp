@@ -24,6 +24,7 @@ class Simulation {
 
   void run(int steps) {
     for (int index = 0; index < tasks; ++index) add_task(index);
+    put_calendar();
     for (int index = 0; index < 3; ++index) step(&Simulation::put_trigger);
     step(&Simulation::start_node);
     using S = Simulation;
@@ -32,7 +33,7 @@ class Simulation {
         &S::pass_time,  &S::pass_time,  &S::put_trigger, &S::put_trigger, &S::reload,     &S::set_state,
         &S::set_state,  &S::set_state,  &S::pause_task,  &S::touch_run,   &S::touch_run,  &S::start_node,
         &S::start_node, &S::start_node, &S::end_node,    &S::break_disk,  &S::break_disk, &S::mend_disks,
-        &S::step_clock, &S::lose_power};
+        &S::step_clock, &S::lose_power, &S::put_calendar};
     for (int index = 0; index < steps; ++index) step(any(actions));
     step(&Simulation::mend_disks);
     step(&Simulation::start_node);
@@ -133,11 +134,28 @@ class Simulation {
     model_.add_task(task);
   }
 
-  Plan any_plan() {
+  void put_calendar() {
+    const Closure closure{below(3)};
+    tell("the calendar is " + closure.text());
+    if (operator_->replace(NamedCalendar{.name = "closed", .rules = closure.text()}).unchanged == 0)
+      model_.set_calendar(closure);
+  }
+
+  Plan any_plan(int index) {
     using enum Plan::Kind;
-    const auto kind = any(std::array{interval, interval, cron, cron, one_shot, fixed_delay});
-    if (kind == one_shot) return {kind, {}, now_ + Duration(1 + below(120'000))};
-    return {kind, any(std::array<Duration, 5>{10s, 15s, 30s, 2min, 20min})};
+    Plan plan{
+        .kind = any(std::array{interval, interval, cron, cron, one_shot, fixed_delay, follower, follower}),
+        .has_calendar = (seed_ + index / 2) % 3 == 0};
+    if (plan.kind == one_shot) {
+      plan.at = now_ + Duration(1 + below(120'000));
+    } else if (plan.kind == follower) {
+      // A task follows only earlier ones, since a cycle is refused.
+      plan.followed = index % tasks == 0 ? "*" : fmt::format("k{}", below(index % tasks));
+      plan.outcome = any(std::array{"succeeded", "failed", "finished"});
+    } else {
+      plan.period = any(std::array<Duration, 5>{10s, 15s, 30s, 2min, 20min});
+    }
+    return plan;
   }
   static std::string name_of(int index) { return fmt::format("t{}", index); }
   Trigger trigger_of(int index, const Plan& plan) const {
@@ -145,18 +163,22 @@ class Simulation {
             .task = fmt::format("k{}", index % tasks),
             .schedule = plan.text(),
             .zone = "UTC",
-            .misfire = static_cast<MisfirePolicy>((seed_ + index) % 4)};
+            .misfire = static_cast<MisfirePolicy>((seed_ + index) % 4),
+            .calendar = plan.has_calendar ? "closed" : ""};
   }
 
   void put_trigger() {
-    const Plan plan = any_plan();
-    const Trigger trigger = trigger_of(below(triggers), plan);
+    const int index = below(triggers);
+    const Plan plan = any_plan(index);
+    const Trigger trigger = trigger_of(index, plan);
     if (one_in(2)) {
       tell(fmt::format("replace {}: {}", trigger.name, trigger.schedule));
       operator_->replace(trigger);
     } else if (model_.state(trigger.name).value_or(TriggerState::removed) == TriggerState::removed) {
-      sql(fmt::format("INSERT INTO triggers (name, task, schedule, zone) VALUES ('{}', '{}', '{}', 'UTC')",
-                      trigger.name, trigger.task, trigger.schedule));
+      sql(
+          fmt::format("INSERT INTO triggers (name, task, schedule, zone, calendar) "
+                      "VALUES ('{}', '{}', '{}', 'UTC', nullif('{}', ''))",
+                      trigger.name, trigger.task, trigger.schedule, trigger.calendar));
     } else {
       sql(fmt::format("UPDATE triggers SET schedule = '{}' WHERE name = '{}'", trigger.schedule,
                       trigger.name));
@@ -173,7 +195,7 @@ class Simulation {
                                             last_declared_[index].kind == Plan::Kind::one_shot);
     const Plan old = last_declared_[index];
     if (is_changed) {
-      while (last_declared_[index] == old) last_declared_[index] = any_plan();
+      while (last_declared_[index] == old) last_declared_[index] = any_plan(index);
     }
     const Plan& plan = last_declared_[index];
     dropped_.erase(index);
@@ -320,6 +342,7 @@ TEST_CASE("the promises hold through random stories") {
   const std::uint32_t seeds = from_environment("DETENT_SEEDS", std::getenv("DETENT_SEED") ? 1 : 100);
   const Disk sound;
   std::set<RunStatus> seen;
+  std::set<std::string> rules;
   for (std::uint32_t seed = first; seed < first + seeds; ++seed) {
     Simulation simulation(seed);
     try {
@@ -328,10 +351,15 @@ TEST_CASE("the promises hold through random stories") {
       FAIL_CHECK(
           fmt::format("DETENT_SEED={}: {}\n{}", seed, error.what(), seeds == 1 ? simulation.story() : ""));
     }
-    for (const auto& [cursor, run] : simulation.model().records()) seen.insert(run.status);
+    for (const auto& [cursor, run] : simulation.model().records()) {
+      seen.insert(run.status);
+      rules.insert(run.rule);
+    }
   }
   // Or the stories have become too tame to prove anything.
-  if (seeds >= 100) CHECK(seen.size() == 8);
+  if (seeds < 100) return;
+  CHECK(seen.size() == 8);
+  CHECK((rules.contains("after") && rules.contains("alert")));
 }
 
 }  // namespace
