@@ -6,7 +6,7 @@ file(ARCHIVE_CREATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/detent.1.gz PATHS ${CMAKE
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/detent.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES detent.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME detent)
 install(FILES detent.service DESTINATION lib/systemd/system)
-install(FILES tasks.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/detent)
+install(FILES tasks.xml ${PROJECT_SOURCE_DIR}/docs/tasks.xsd DESTINATION ${CMAKE_INSTALL_DATADIR}/detent)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
@@ -22,7 +22,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libsqlite3-0 (>= 3.38), tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "sqlite3")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "sqlite3, libfmt-dev, libhowardhinnant-date-dev, libsqlite3-dev, libxml2-dev, nlohmann-json3-dev")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(script postinst prerm postrm)
   list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/${script})
