@@ -177,8 +177,8 @@ Target Control::resolve(const Target& target) const {
   return shared_->read([&](Transaction& t) { return store::resolved(target, store::resolve(t, target)); });
 }
 
-std::vector<TaskInfo> Control::tasks(const Target& target) const {
-  return shared_->read([&](Transaction& t) { return store::list_tasks(t, target); });
+std::vector<TaskInfo> Control::tasks(const Target& target, std::int64_t skip, std::int64_t limit) const {
+  return shared_->read([&](Transaction& t) { return store::list_tasks(t, target, skip, limit); });
 }
 
 std::vector<TriggerInfo> Control::triggers(const TriggerQuery& query) const {

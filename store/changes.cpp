@@ -78,8 +78,7 @@ Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& si
 
   if (!ids_of_kind(changes, ChangeKind::service).empty()) sink.placement_is(Placement::read(transaction));
   tell_tasks(transaction, ids_of_kind(changes, ChangeKind::task), sink);
-  for (const Id task : ids_of_kind(changes, ChangeKind::all_of_task))
-    read_entries_of_task(transaction, task, sink);
+  read_entries_of_tasks(transaction, ids_of_kind(changes, ChangeKind::all_of_task), sink);
   transaction.db().for_ids(select_trigger_entries("d.id"), ids_of_kind(changes, ChangeKind::trigger),
                            entry_reader(sink));
   transaction.db().for_ids(select_queued_entries("seq"), ids_of_kind(changes, ChangeKind::queued),
@@ -90,9 +89,9 @@ Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& si
   return latest;
 }
 
-void read_entries_of_task(Transaction& transaction, Id task, ChangeSink& sink) {
-  transaction.db().query(select_trigger_entries("d.task_id = ?1"), {task}, entry_reader(sink));
-  transaction.db().query(select_queued_entries("q.task_id = ?1"), {task}, entry_reader(sink));
+void read_entries_of_tasks(Transaction& transaction, std::span<const Id> tasks, ChangeSink& sink) {
+  transaction.db().for_ids(select_trigger_entries("d.task_id"), tasks, entry_reader(sink));
+  transaction.db().for_ids(select_queued_entries("q.task_id"), tasks, entry_reader(sink));
 }
 
 }  // namespace detent::store

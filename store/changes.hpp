@@ -35,6 +35,6 @@ class ChangeSink {
 /// Tells of the changes after `seen`, or of everything if that is nothing or too long ago. Returns the new
 /// `seen`.
 Id read_changes(Transaction& transaction, std::optional<Id> seen, ChangeSink& sink);
-void read_entries_of_task(Transaction& transaction, Id task, ChangeSink& sink);
+void read_entries_of_tasks(Transaction& transaction, std::span<const Id> tasks, ChangeSink& sink);
 
 }  // namespace detent::store

@@ -83,6 +83,7 @@ void drop(Transaction& transaction, const DeclarationPlan& plan) {
     row.details->origin = Origin::dropped;
     transaction.save(row);
   });
+  transaction.load_tasks(plan.dropped_tasks);
   for (const Id id : plan.dropped_tasks) {
     TaskRow row = *transaction.task(id);
     row.origin = Origin::dropped;
@@ -158,11 +159,10 @@ ChangeCount apply_declaration(Transaction& transaction, const Declaration& decla
   for (const std::size_t index : plan.changed_calendars) {
     store_calendar(transaction, service, declaration.calendars[index], Put::declare, count);
   }
-  for (const std::size_t index : plan.changed_tasks) {
-    Task task = declaration.tasks[index];
-    task.service = service;
-    put_task(transaction, task, Put::declare, count);
-  }
+  std::vector<Task> tasks;
+  for (const std::size_t index : plan.changed_tasks)
+    tasks.emplace_back(declaration.tasks[index]).service = service;
+  put_tasks(transaction, tasks, Put::declare, count);
   std::vector<Placed> triggers;
   triggers.reserve(plan.changed_triggers.size());
   for (const std::size_t index : plan.changed_triggers) {

@@ -23,6 +23,14 @@ bool must_write(Put put, std::string_view what, std::string_view name, bool is_c
   return put == Put::declare || (put == Put::offer && !was_given) || (put == Put::replace && !is_current);
 }
 
+/// Notes who owns a task's or a trigger's definition after a put, and what was last given for it.
+void note_source(auto& row, Put put, bool was_there, Fingerprint given) {
+  if (put == Put::declare) row.origin = Origin::declared;
+  if (row.origin == Origin::dropped) row.origin = Origin::added;
+  const bool is_edit = put == Put::replace && was_there;
+  if (put == Put::declare || (!is_edit && row.origin == Origin::added)) row.fingerprint = given;
+}
+
 /// Runs `action`, and has what it finds wrong say which trigger that is.
 void naming_it(const Placed& placed, const auto& action) {
   try {
@@ -81,6 +89,7 @@ class TriggerWriter {
       : transaction_(transaction), put_(put), count_(count) {}
 
   void put_chunk(std::span<const Placed> chunk, std::vector<Prepared> prepared) {
+    find_tasks(chunk);
     find_existing(chunk);
     for (std::size_t index = 0; index < chunk.size(); ++index) {
       naming_it(chunk[index], [&] { put_one(chunk[index], prepared[index]); });
@@ -100,7 +109,7 @@ class TriggerWriter {
     assign(row, trigger, std::move(prepared.params));
     row.presence = Presence::present;
     const Timing timing = compile_trigger(transaction_, row, prepared.schedule);
-    if (row.details->follows > 0) followed_.emplace_back(*row.details->follows, row.details->service);
+    if (row.details->follows > 0) followed_.push_back({*row.details->follows, row.task_id});
 
     const auto planned = row.progress.next;
     if (afresh) {
@@ -120,17 +129,33 @@ class TriggerWriter {
 
   void check_followers() {
     if (followed_.empty()) return;
-    if (const auto cycle = find_stored_cycle(transaction_)) throw InvalidInput(*cycle);
+    std::vector<Id> tasks;
+    tasks.reserve(followed_.size());
+    for (const Following& one : followed_) tasks.push_back(one.follower);
+    if (const auto cycle = find_stored_cycle(transaction_, std::move(tasks))) throw InvalidInput(*cycle);
     // Another service may declare its tasks later; a missing task of the trigger's own is a slip.
-    for (const auto& [id, service] : followed_) {
-      const TaskPtr followed = transaction_.task(id);
-      if (followed->task.service == service) require_task(transaction_, service, followed->task.name);
+    for (const Following& one : followed_) {
+      const TaskPtr followed = transaction_.task(one.followed);
+      const std::string& service = followed->task.service;
+      if (service == transaction_.task(one.follower)->task.service)
+        require_task(transaction_, service, followed->task.name);
     }
   }
 
  private:
-  static std::string key(std::string_view service, std::string_view name) {
-    return std::string(service).append("/").append(name);
+  /// The tasks at either end of an `after` trigger.
+  struct Following {
+    Id followed;
+    Id follower;
+  };
+
+  void find_tasks(std::span<const Placed> chunk) {
+    std::vector<Transaction::ServiceAndName> tasks;
+    for (const Placed& placed : chunk) {
+      const Transaction::ServiceAndName task(*placed.service, placed.trigger->task);
+      if (tasks.empty() || tasks.back() != task) tasks.push_back(task);
+    }
+    transaction_.find_tasks(tasks);
   }
 
   void find_existing(std::span<const Placed> chunk) {
@@ -140,15 +165,16 @@ class TriggerWriter {
     std::vector<Id> ids;
     existing_.clear();
     transaction_.db().run_for_keys(
-        "SELECT service, name, id FROM detent_triggers WHERE name", {}, names,
-        [&](Values row) { ids.push_back(existing_[key(row[0].text(), row[1].text())] = row[2].integer()); });
+        "SELECT service, name, id FROM detent_triggers WHERE name", {}, names, [&](Values row) {
+          ids.push_back(existing_[path_of(row[0].text(), row[1].text())] = row[2].integer());
+        });
     transaction_.load_triggers(std::move(ids), Transaction::Details::with);
   }
 
   void put_one(const Placed& placed, Prepared& prepared) {
     const Trigger& given = *placed.trigger;
     const Fingerprint print = prepared.fingerprint;
-    Id& id = existing_[key(*placed.service, *placed.name)];
+    Id& id = existing_[path_of(*placed.service, *placed.name)];
     TriggerRow& row = id == 0 ? transaction_.new_trigger() : *transaction_.trigger(id);
     const bool is_there = id != 0 && row.presence == Presence::present;
     // What comes back to a declaration has its state back. What is added again starts over.
@@ -175,17 +201,13 @@ class TriggerWriter {
     }
     ++(is_there ? count_.changed : count_.added);
 
-    TriggerRow::Details& details = *row.details;
-    if (put_ == Put::declare) details.origin = given.name.empty() ? Origin::unnamed : Origin::declared;
-    if (put_ != Put::declare && details.origin == Origin::dropped) details.origin = Origin::added;
-    const bool is_edit = put_ == Put::replace && is_there;
-    if (put_ == Put::declare || (!is_edit && details.origin == Origin::added)) details.fingerprint = print;
+    note_source(*row.details, put_, is_there, print);
+    if (put_ == Put::declare && given.name.empty()) row.details->origin = Origin::unnamed;
     transaction_.save(row);
   }
 
   void move_to_task(TriggerRow& row, const std::string& name) {
-    Id& task = tasks_[key(row.details->service, name)];
-    if (task == 0) task = require_task(transaction_, row.details->service, name)->id;
+    const Id task = require_task(transaction_, row.details->service, name)->id;
     if (row.task_id != 0 && row.task_id != task) {
       transaction_.db().query("UPDATE detent_tasks SET lost_a_trigger = 1 WHERE id = ?1", {row.task_id});
       transaction_.task_changed(row.task_id);
@@ -197,15 +219,10 @@ class TriggerWriter {
   Put put_;
   ChangeCount& count_;
   std::unordered_map<std::string, Id> existing_;
-  std::unordered_map<std::string, Id> tasks_;
-  std::vector<std::pair<Id, std::string>>
-      followed_;  ///< Each task with the service of a trigger that follows it.
+  std::vector<Following> followed_;
 };
 
-}  // namespace
-
 void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count) {
-  validate(task);
   const Fingerprint print = fingerprint(task);
   const TaskPtr old = transaction.find_task(task.service, task.name);
   const bool is_there = old && old->presence == Presence::present;
@@ -215,10 +232,7 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
     return;
   }
   TaskRow row = old ? *old : TaskRow();
-  if (put == Put::declare) row.origin = Origin::declared;
-  if (row.origin == Origin::dropped) row.origin = Origin::added;
-  const bool is_edit = put == Put::replace && is_there;
-  if (put == Put::declare || (!is_edit && row.origin == Origin::added)) row.fingerprint = print;
+  note_source(row, put, is_there, print);
   if (!is_there && put != Put::declare) row.paused_at.reset();
   row.task = task;
   row.presence = Presence::present;
@@ -228,6 +242,19 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
   const Id id = transaction.save(std::move(row))->id;
   if (old && !old->problem.empty()) transaction.announce(ChangeKind::all_of_task, id);
   ++(is_there ? count.changed : count.added);
+}
+
+}  // namespace
+
+void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, ChangeCount& count) {
+  std::vector<Transaction::ServiceAndName> names;
+  names.reserve(tasks.size());
+  for (const Task& task : tasks) {
+    validate(task);
+    names.emplace_back(task.service, task.name);
+  }
+  transaction.find_tasks(names);
+  for (const Task& task : tasks) put_task(transaction, task, put, count);
 }
 
 void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count) {
@@ -248,7 +275,7 @@ void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Pu
 ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks,
                     Put put) {
   ChangeCount count;
-  for (const Task& task : tasks) put_task(transaction, task, put, count);
+  put_tasks(transaction, tasks, put, count);
   std::vector<Placed> placed;
   placed.reserve(triggers.size());
   for (const Trigger& trigger : triggers) {

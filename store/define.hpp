@@ -14,7 +14,7 @@ enum class Put {
   declare,  ///< It is overwritten, and its service's declaration owns it.
 };
 
-void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count);
+void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, ChangeCount& count);
 
 /// A trigger, and where it goes.
 struct Placed {

@@ -85,6 +85,7 @@ void validate_name(std::string_view what, std::string_view name) {
           "the {}'s name '{}' holds a '/', which separates a service from a name", what, name);
   require(trim(name) == name, "the {}'s name '{}' starts or ends with a space", what, name);
   require(name != "*", "a {} cannot be called '*', which means any", what);
+  require(name != "." && name != "..", "a {} cannot be called '{}', which no URL can hold", what, name);
 }
 
 void validate_params(std::string_view what, const Params& params) {

@@ -1,7 +1,5 @@
 #include "endings.hpp"
 
-#include <detent/error.hpp>
-
 #include <algorithm>
 
 #include "clock_step.hpp"
@@ -15,14 +13,6 @@ namespace {
 bool satisfies(RunStatus status, After::Outcome outcome) {
   if (status == RunStatus::succeeded) return outcome != After::Outcome::failed;
   return is_failure(status) && outcome != After::Outcome::succeeded;
-}
-
-std::optional<Timing> valid_timing(Transaction& transaction, const TriggerRow& row) {
-  try {
-    return Timing::of(transaction, row);
-  } catch (const InvalidInput&) {
-    return std::nullopt;
-  }
 }
 
 /// The `after` triggers that some ending attempts may start.
@@ -43,7 +33,7 @@ class Followers {
     transaction.load_triggers(triggers, Transaction::Details::without);
     for (std::size_t index = 0; index < triggers.size(); ++index) {
       TriggerRow* row = transaction.trigger(triggers[index]);
-      auto timing = valid_timing(transaction, *row);
+      auto timing = Timing::if_valid(transaction, *row);
       if (timing && timing->schedule.kind() == Schedule::Kind::after) {
         by_task_.emplace(followed[index], Follower{row, std::move(*timing)});
       }
@@ -142,7 +132,7 @@ void rearm(Transaction& transaction, const RunRow& run) {
   if (run.rule == rule::manual || run.rule == rule::backfill) return;
   TriggerRow* row = transaction.trigger(run.trigger_id);
   if (row == nullptr || row->progress.next) return;
-  const auto timing = valid_timing(transaction, *row);
+  const auto timing = Timing::if_valid(transaction, *row);
   if (!timing || !timing->is_fixed_delay()) return;
   const Instant ended = std::max(run.finished, run.scheduled);
   const bool was_clock_ahead = ended > transaction.now + small_step_back;

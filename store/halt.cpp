@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <detent/error.hpp>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "operate.hpp"
 #include "planning.hpp"
 #include "scope.hpp"
+#include "sql/schema.hpp"
 
 namespace detent::store {
 namespace {
@@ -24,19 +26,27 @@ void revive(Transaction& transaction, TriggerRow& row) {
   transaction.save(row);
 }
 
-void resume_task(Transaction& transaction, const TaskPtr& task, bool uninstalled_too) {
-  const auto triggers = transaction.db().integers(
-      "SELECT d.id FROM detent_triggers d JOIN detent_progress p ON p.id = d.id "
-      "WHERE task_id = ?1 AND presence = 'present' "
-      "AND (state IN ('paused', ?2) OR (state = 'active' AND next_at < ?3)) ORDER BY d.id",
-      {task->id, uninstalled_too ? "uninstalled" : "paused",
-       task->paused_at ? std::optional(transaction.now) : std::nullopt});
-  if (task->paused_at || !triggers.empty()) transaction.announce(ChangeKind::all_of_task, task->id);
-  for_each_trigger(transaction, triggers, [&](TriggerRow& row) {
+void resume_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks, bool uninstalled_too) {
+  std::vector<Value> ids;
+  ids.reserve(tasks.size());
+  for (const TaskPtr& task : tasks) ids.emplace_back(task->id);
+  std::vector<Id> triggers;
+  transaction.db().run_for_keys(
+      fmt::format("SELECT d.id FROM {} WHERE d.presence = 'present' AND (state IN ('paused', ?1) OR "
+                  "(state = 'active' AND next_at < ?2 AND paused_at IS NOT NULL)) AND task_id",
+                  shown::from),
+      std::array<Value, 2>{uninstalled_too ? "uninstalled" : "paused", transaction.now}, ids,
+      [&](Values row) { triggers.push_back(row[0].integer()); });
+  for_each_trigger(transaction, distinct(std::move(triggers)), [&](TriggerRow& row) {
     skip_overdue(transaction, row, rule::paused);
     revive(transaction, row);
+    transaction.announce(ChangeKind::all_of_task, row.task_id);
   });
-  if (task->paused_at) set_task_pause(transaction, task->id, std::nullopt);
+  for (const TaskPtr& task : tasks) {
+    if (!task->paused_at) continue;
+    set_task_pause(transaction, task->id, std::nullopt);
+    transaction.announce(ChangeKind::all_of_task, task->id);
+  }
 }
 
 /// Turns a task's pause into a pause of each of its triggers, so that one can be resumed alone.
@@ -146,11 +156,8 @@ void pause(Transaction& transaction, const Target& target) {
 
 void resume(Transaction& transaction, const Target& target) {
   const Scope scope = resolve(transaction, target);
-  if (scope.trigger == 0) {
-    for (const TaskPtr& task : tasks_in(transaction, scope))
-      resume_task(transaction, task, scope.task != nullptr);
-    return;
-  }
+  if (scope.trigger == 0)
+    return resume_tasks(transaction, tasks_in(transaction, scope), scope.task != nullptr);
   TriggerRow& row = *transaction.trigger(scope.trigger, Transaction::Details::with);
   // A declared trigger cannot be added again, so this is the way back from an operator's removal.
   if (row.presence != Presence::present) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
+#include <unordered_set>
+
 #include "encoding.hpp"
 
 namespace detent::store {
@@ -26,7 +28,7 @@ std::optional<Calendar> cached_calendar(Transaction& transaction, const std::str
                                         const std::string& names) {
   if (names.empty()) return std::nullopt;
   auto& calendars = transaction.session().calendars;
-  const std::string key = service + "/" + names;
+  const std::string key = path_of(service, names);
   if (const auto found = calendars.find(key); found != calendars.end()) return found->second;
   return calendars.emplace(key, Calendar::named(names, calendar_lookup(transaction, service))).first->second;
 }
@@ -60,6 +62,14 @@ Timing Timing::of(Transaction& transaction, const TriggerRow& row, Schedule sche
   return {std::move(schedule), Zone::named(row.zone), cached_calendar(transaction, service, row.calendar),
           row.jitter.empty() ? Duration{} : jitter_offset(service, row.name, parse_duration(row.jitter)),
           row.misfire.empty() ? MisfirePolicy::smart : parse_misfire_policy(row.misfire)};
+}
+
+std::optional<Timing> Timing::if_valid(Transaction& transaction, const TriggerRow& row) {
+  try {
+    return of(transaction, row);
+  } catch (const InvalidInput&) {
+    return std::nullopt;
+  }
 }
 
 Calendar::Lookup calendar_lookup(Transaction& transaction, const std::string& service) {
@@ -149,16 +159,13 @@ void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view ru
   const Instant until =
       std::min(transaction.task(row.task_id)->paused_at.value_or(transaction.now), transaction.now);
   if (!due || *due >= until || row.progress.state != TriggerState::active) return;
-  try {
-    const Timing timing = Timing::of(transaction, row);
-    const Timeline timeline = timing.timeline(row);
-    record_skip(transaction, row, *due, 1 + timeline.count_between(*due, until - 1ms, most_counted), rule,
-                fmt::format("it was overdue when the trigger was {}", rule));
-    set_next(transaction, row, timing,
-             timing.is_fixed_delay() ? timeline.after_run(until) : timeline.next_after(until - 1ms));
-  } catch (const InvalidInput&) {
-    // An invalid trigger has no due times.
-  }
+  const auto timing = Timing::if_valid(transaction, row);
+  if (!timing) return;  // An invalid trigger has no due times.
+  const Timeline timeline = timing->timeline(row);
+  record_skip(transaction, row, *due, 1 + timeline.count_between(*due, until - 1ms, most_counted), rule,
+              fmt::format("it was overdue when the trigger was {}", rule));
+  set_next(transaction, row, *timing,
+           timing->is_fixed_delay() ? timeline.after_run(until) : timeline.next_after(until - 1ms));
 }
 
 void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::int64_t missed,
@@ -207,22 +214,28 @@ void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {
   // A cycle through it needs something that follows its task. The search reads every follower.
   if (!transaction.db().integer("SELECT id FROM detent_triggers WHERE follows = ?1 LIMIT 1", {row.task_id}))
     return;
-  if (const auto cycle = find_stored_cycle(transaction)) {
+  if (const auto cycle = find_stored_cycle(transaction, {row.task_id})) {
     row.problem = *cycle;
     row.details->follows.reset();
     transaction.save(row);
   }
 }
 
-std::optional<std::string> find_stored_cycle(Transaction& transaction) {
+std::optional<std::string> find_stored_cycle(Transaction& transaction, std::vector<Id> tasks) {
   std::vector<Trigger> followers;
-  transaction.db().query(
-      "SELECT d.service, k.name, d.schedule FROM detent_triggers d JOIN detent_tasks k ON k.id = d.task_id "
-      "WHERE follows > 0 AND d.presence = 'present'",
-      {}, [&](Values row) {
-        Trigger& trigger = followers.emplace_back();
-        read_cells(row, std::tie(trigger.service, trigger.task, trigger.schedule));
-      });
+  std::unordered_set<Id> reached(tasks.begin(), tasks.end());
+  while (!tasks.empty()) {
+    transaction.db().for_ids(
+        "SELECT d.service, k.name, d.schedule, k.id FROM detent_triggers d JOIN detent_tasks k ON k.id = "
+        "d.task_id "
+        "WHERE d.presence = 'present' AND follows",
+        distinct(std::exchange(tasks, {})), [&](Values row) {
+          Trigger& trigger = followers.emplace_back();
+          const Id task =
+              read_cells(row, std::tie(trigger.service, trigger.task, trigger.schedule))[0].integer();
+          if (reached.insert(task).second) tasks.push_back(task);
+        });
+  }
   const auto cycle = find_cycle(followers);
   return cycle ? std::optional("tasks would start each other without end: " + cycle->path) : std::nullopt;
 }

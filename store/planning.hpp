@@ -16,6 +16,7 @@ struct Timing {
 
   /// Throws InvalidInput.
   static Timing of(Transaction& transaction, const TriggerRow& row);
+  static std::optional<Timing> if_valid(Transaction& transaction, const TriggerRow& row);
   /// Given the row's schedule, parsed.
   static Timing of(Transaction& transaction, const TriggerRow& row, Schedule schedule);
 
@@ -64,7 +65,7 @@ void recheck(Transaction& transaction, TriggerRow& row);
 /// Saves a trigger that has been checked, as invalid if it closes a cycle.
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row);
 
-/// The cycle in words, if the store's `after` triggers form one.
-std::optional<std::string> find_stored_cycle(Transaction& transaction);
+/// The cycle in words, if the `after` triggers that lead on from these tasks form one.
+std::optional<std::string> find_stored_cycle(Transaction& transaction, std::vector<Id> tasks);
 
 }  // namespace detent::store

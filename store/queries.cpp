@@ -1,9 +1,9 @@
 #include "queries.hpp"
 
 #include <fmt/format.h>
-#include <detent/text.hpp>
 
 #include <algorithm>
+#include <set>
 
 #include "define.hpp"
 #include "encoding.hpp"
@@ -17,14 +17,15 @@ namespace {
 /// A LIKE pattern, with `\` as its escape, for text that holds `part`.
 std::string containing(std::string_view part) {
   std::string pattern = "%";
-  for (const char letter : lower(as_text(part))) {
+  for (const char letter : as_text(part)) {
     if (letter == '%' || letter == '_' || letter == '\\') pattern += '\\';
     pattern += letter;
   }
   return pattern + "%";
 }
 
-/// Finds the triggers that answer one query.
+/// Finds the triggers that answer one query. Where few do, looking at each trigger's three rows would be
+/// slow, so it first narrows them down by an index or by one table.
 class TriggerSearch {
  public:
   TriggerSearch(Transaction& transaction, const TriggerQuery& query, const Coverage& coverage)
@@ -32,6 +33,7 @@ class TriggerSearch {
         query_(query),
         coverage_(coverage),
         scope_(resolve(transaction, query.target)),
+        states_(query.states.begin(), query.states.end()),
         pattern_(containing(query.search)) {
     where_ = fmt::format("d.presence <> 'deleted' AND d.id > {}", param(query.after));
     if (scope_.trigger != 0) {
@@ -41,87 +43,139 @@ class TriggerSearch {
     } else if (!scope_.service.empty()) {
       where_ += " AND d.service = " + param(scope_.service);
     }
-    if (!query.states.empty()) {
-      std::vector<std::string_view> names;
-      for (const TriggerState state : std::set(query.states.begin(), query.states.end()))
-        names.push_back(to_string(state));
-      where_ += fmt::format(" AND {} IN ('{}')", shown::state, fmt::join(names, "', '"));
-    }
+    if (!states_.empty()) where_ += fmt::format(" AND {} IN ('{}')", shown::state, state_names());
     if (!query.search.empty()) {
-      where_ +=
-          fmt::format(R"( AND (lower(d.name) LIKE {0} ESCAPE '\' OR )"
-                      R"(d.task_id IN (SELECT id FROM detent_tasks WHERE lower(name) LIKE {0} ESCAPE '\')))",
-                      param(pattern_));
+      like_ = fmt::format(R"({} {} ESCAPE '\')", transaction.session().database->like(), param(pattern_));
+      where_ += fmt::format(" AND (d.name {0} OR d.task_id IN (SELECT id FROM detent_tasks WHERE name {0}))",
+                            like_);
     }
   }
 
   std::vector<Id> run() {
     if (query_.troubled) return troubled();
-    if (!query_.soonest_first) return select("ORDER BY d.id");
-    const std::string in_order = fmt::format("AND {} IS NOT NULL ORDER BY p.next_at, d.id", shown::next_time);
-    if (!scope_.task && query_.limit <= 10'000) {
-      // Mostly the answer is among the first few times, which the narrow table gives without a join.
-      auto ids =
-          select(fmt::format("AND d.id IN (SELECT id FROM detent_progress WHERE next_at IS NOT NULL AND "
-                             "state = 'active' ORDER BY next_at, id LIMIT ?{}) {}",
-                             params_.size() + 1, in_order),
-                 query_.limit + 1000);
-      if (std::ssize(ids) == query_.limit) return ids;
-    }
-    return select(in_order);
+    if (query_.soonest_first) return soonest();
+    if (!scope_.task && !like_.empty()) return by_name();
+    return scope_.task || states_.empty() ? select() : by_state();
   }
 
  private:
+  /// Past this many tasks, their triggers are not rare enough to be worth a statement each.
+  static constexpr std::size_t most_tasks = 100;
+
   std::string param(const Value& value) {
     params_.push_back(value);
     return fmt::format("?{}", params_.size());
   }
 
-  std::vector<Id> select(std::string_view rest, std::optional<Id> extra = std::nullopt) {
+  std::string state_names() const {
+    std::vector<std::string_view> names;
+    names.reserve(states_.size());
+    for (const TriggerState state : states_) names.push_back(to_string(state));
+    return fmt::to_string(fmt::join(names, "', '"));
+  }
+
+  /// `narrowing` ends in AND, and may refer to `extra` as the next parameter.
+  std::vector<Id> select(std::string_view narrowing = "", std::string_view order = "d.id",
+                         const Value& extra = {}) {
     std::vector<Value> params = params_;
-    if (extra) params.emplace_back(*extra);
-    params.emplace_back(query_.limit);
+    params.insert(params.end(), {extra, query_.limit});
+    return integers(fmt::format("SELECT d.id FROM {} WHERE {} {} ORDER BY {} LIMIT ?{}", shown::from,
+                                narrowing, where_, order, params.size()),
+                    params);
+  }
+
+  std::vector<Id> integers(std::string_view sql, Values params) {
     std::vector<Id> ids;
-    transaction_.db().run(
-        fmt::format("SELECT d.id FROM {} WHERE {} {} LIMIT ?{}", shown::from, where_, rest, params.size()),
-        params, [&](Values row) { ids.push_back(row[0].integer()); });
+    transaction_.db().run(sql, params, [&](Values row) { ids.push_back(row[0].integer()); });
     return ids;
   }
 
-  /// Each kind of trouble has an index, so it is found without a look at the untroubled.
+  void gather(const std::vector<Id>& ids) {
+    found_.insert(found_.end(), ids.begin(), ids.end());
+    found_ = distinct(std::move(found_));
+    found_.resize(std::min(found_.size(), static_cast<std::size_t>(query_.limit)));
+  }
+
+  void gather_from(const std::vector<Id>& tasks, std::string_view narrowing = "") {
+    const std::string of_task = fmt::format("d.task_id = ?{} AND {}", params_.size() + 1, narrowing);
+    for (const Id task : tasks) gather(select(of_task, "d.id", task));
+  }
+
+  std::vector<Id> tasks_where(std::string_view condition) {
+    return integers(fmt::format("SELECT id FROM detent_tasks WHERE {} LIMIT {}", condition, most_tasks + 1),
+                    params_);
+  }
+
+  std::vector<Id> by_name() {
+    const auto tasks = tasks_where("name " + like_);
+    if (tasks.size() > most_tasks) return select();
+    gather_from(tasks);
+    gather(select(fmt::format("d.name {} AND", like_)));
+    return found_;
+  }
+
+  std::vector<Id> by_state() {
+    using enum TriggerState;
+    const auto tasks =
+        tasks_where(fmt::format("({} AND paused_at IS NOT NULL) OR ({} AND problem IS NOT NULL)",
+                                states_.contains(paused), states_.contains(invalid)));
+    if (tasks.size() > most_tasks) return select();
+    gather_from(tasks);
+    if (states_.contains(invalid)) gather(select("d.problem IS NOT NULL AND"));
+    if (states_.contains(removed)) gather(select("d.presence = 'removed' AND"));
+    if (states_.size() > states_.count(invalid) + states_.count(removed)) {
+      gather(select(fmt::format("p.state IN ('{}') AND p.id > ?1 AND", state_names()), "p.id"));
+    }
+    return found_;
+  }
+
+  std::vector<Id> soonest() {
+    where_ += fmt::format(" AND {} IS NOT NULL", shown::next_time);
+    if (!scope_.task && query_.limit <= 10'000) {
+      // Mostly the answer is among the first few times.
+      auto ids = select(fmt::format("d.id IN (SELECT id FROM detent_progress WHERE next_at IS NOT NULL AND "
+                                    "state = 'active' ORDER BY next_at, id LIMIT ?{}) AND",
+                                    params_.size() + 1),
+                        "p.next_at, d.id", query_.limit + 1000);
+      if (std::ssize(ids) == query_.limit) return ids;
+    }
+    return select("", "p.next_at, d.id");
+  }
+
   std::vector<Id> troubled() {
     where_ += " AND d.presence = 'present'";
-    std::vector<Id> ids = select("AND d.problem IS NOT NULL ORDER BY d.id");
-    const auto add = [&](const std::vector<Id>& more) { ids.insert(ids.end(), more.begin(), more.end()); };
-    add(select(fmt::format(
-        "AND d.id IN (SELECT trigger_id FROM detent_past WHERE status <> 'succeeded' AND status IN {0}) "
-        "AND {1} IN {0} ORDER BY d.id",
-        "('failed', 'timed_out', 'interrupted')", shown::last_status)));
-    for (const Id task : transaction_.db().integers("SELECT id FROM detent_tasks ORDER BY id")) {
-      if (coverage_.problem(*transaction_.task(task)).empty()) continue;
-      add(select(fmt::format("AND d.task_id = ?{} AND p.state = 'active' ORDER BY d.id", params_.size() + 1),
-                 task));
-    }
-    ids = distinct(std::move(ids));
-    ids.resize(std::min(ids.size(), static_cast<std::size_t>(query_.limit)));
-    return ids;
+    gather(select("d.problem IS NOT NULL AND"));
+    gather(
+        select(fmt::format("d.id IN (SELECT trigger_id FROM detent_past WHERE status <> 'succeeded' AND "
+                           "status IN {0}) AND {1} IN {0} AND",
+                           "('failed', 'timed_out', 'interrupted')", shown::last_status)));
+    auto tasks = scope_.task ? std::vector{scope_.task->id}
+                             : transaction_.db().integers("SELECT id FROM detent_tasks");
+    transaction_.load_tasks(tasks);
+    std::erase_if(tasks, [&](Id task) { return coverage_.problem(*transaction_.task(task)).empty(); });
+    gather_from(tasks, "p.state = 'active' AND");
+    return found_;
   }
 
   Transaction& transaction_;
   const TriggerQuery& query_;
   const Coverage& coverage_;
   Scope scope_;
+  std::set<TriggerState> states_;
   std::string pattern_;
+  std::string like_;  ///< The operator and the pattern, if there is a search.
   std::string where_;
   std::vector<Value> params_;
+  std::vector<Id> found_;
 };
 
 }  // namespace
 
-std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target) {
+std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target, std::int64_t skip,
+                                 std::int64_t limit) {
   const Coverage coverage(transaction);
   std::vector<TaskInfo> tasks;
-  for (const TaskPtr& row : tasks_in(transaction, resolve(transaction, target))) {
+  for (const TaskPtr& row : tasks_in(transaction, resolve(transaction, target), skip, limit)) {
     tasks.push_back({row->task, row->paused_at.has_value(), row->origin == Origin::declared,
                      coverage.problem(*row), row->change});
   }

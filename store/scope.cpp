@@ -117,12 +117,13 @@ TriggerRow& resolve_trigger(Transaction& transaction, const Target& target) {
                                  fmt::join(names, ", ")));
 }
 
-std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope) {
-  if (scope.task) return {scope.task};
+std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope, std::int64_t skip,
+                              std::int64_t limit) {
+  if (scope.task) return std::vector<TaskPtr>(skip == 0 && limit > 0 ? 1 : 0, scope.task);
   const auto ids = transaction.db().integers(
-      "SELECT id FROM detent_tasks WHERE presence = 'present' AND service = coalesce(?1, service) ORDER BY "
-      "id",
-      {scope.service});
+      "SELECT id FROM detent_tasks WHERE presence = 'present' AND service = coalesce(?1, service) "
+      "ORDER BY id LIMIT ?2 OFFSET ?3",
+      {scope.service, limit, skip});
   transaction.load_tasks(ids);
   std::vector<TaskPtr> tasks;
   tasks.reserve(ids.size());

@@ -22,7 +22,8 @@ Target resolved(const Target& target, const Scope& scope);
 TriggerRow& resolve_trigger(Transaction& transaction, const Target& target);
 
 /// The tasks that are there, or the one that was named.
-std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope);
+std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope, std::int64_t skip = 0,
+                              std::int64_t limit = INT64_MAX);
 /// Those of a task's triggers that have not been removed.
 std::vector<Id> triggers_of(Transaction& transaction, Id task, std::int64_t limit = INT64_MAX);
 

@@ -24,7 +24,6 @@ struct Edit {
 };
 
 void settle_task(Transaction& transaction, Id id) {
-  transaction.task_changed(id);
   const TaskPtr task = transaction.task(id);
   transaction.db().query("UPDATE detent_tasks SET problem = ?2, declared_on = ?3 WHERE id = ?1",
                          {id, task->problem, host_name()});
@@ -104,6 +103,7 @@ void settle_edits(Transaction& transaction, bool watching) {
     if (edit.task != 0) tasks.push_back(edit.task);
     if (edit.trigger != 0) by_trigger[edit.trigger].push_back(&edit);
   }
+  transaction.load_tasks(tasks);
   for (const Id id : distinct(tasks)) settle_task(transaction, id);
 
   std::vector<Id> triggers;

@@ -26,6 +26,10 @@ void read_cell(const Value& value, ChangeKind& kind) {
   kind = parse_name<ChangeKind>("a kind of change", change_kinds, value.text());
 }
 
+std::string path_of(std::string_view service, std::string_view name) {
+  return std::string(service).append("/").append(name);
+}
+
 std::vector<Id> distinct(std::vector<Id> ids) {
   if (!std::ranges::is_sorted(ids)) std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
@@ -118,10 +122,27 @@ const TaskPtr& Transaction::task(Id id) {
   return found->second;
 }
 
+void Transaction::find_tasks(std::span<const ServiceAndName> names) {
+  std::map<std::string_view, std::vector<Value>> unknown;
+  for (const auto& [service, name] : names) {
+    if (task_ids_.try_emplace(path_of(service, name)).second) unknown[service].emplace_back(name);
+  }
+  std::vector<Id> ids;
+  for (const auto& [service, its_names] : unknown) {
+    db_unflushed().run_for_keys(
+        "SELECT service, name, id FROM detent_tasks WHERE service = ?1 AND name", std::array{Value(service)},
+        its_names, [&](Values row) {
+          ids.push_back(task_ids_[path_of(row[0].text(), row[1].text())] = row[2].integer());
+        });
+  }
+  load_tasks(std::move(ids));
+}
+
 TaskPtr Transaction::find_task(std::string_view service, std::string_view name) {
-  const auto id =
-      db_unflushed().integer("SELECT id FROM detent_tasks WHERE service = ?1 AND name = ?2", {service, name});
-  return id ? task(*id) : nullptr;
+  const std::string path = path_of(service, name);
+  if (!task_ids_.contains(path)) find_tasks(std::array{ServiceAndName(service, name)});
+  const Id id = task_ids_[path];
+  return id != 0 ? task(id) : nullptr;
 }
 
 TaskPtr Transaction::reserve_task(std::string_view service, std::string_view name) {
@@ -131,7 +152,7 @@ TaskPtr Transaction::reserve_task(std::string_view service, std::string_view nam
 
 TaskPtr Transaction::save(TaskRow row) {
   const bool is_new = row.id == 0;
-  if (is_new) row.id = ++counters_.task;
+  if (is_new) task_ids_[path_of(row.task.service, row.task.name)] = row.id = ++counters_.task;
   row.note_absence();
   row.write(db_unflushed(), is_new);
   const Id id = row.id;

@@ -84,6 +84,9 @@ class Transaction {
   void load_tasks(std::vector<Id> ids);
   /// The reference is valid until that task changes.
   const TaskPtr& task(Id id);
+  using ServiceAndName = std::pair<std::string_view, std::string_view>;
+  /// Spares `find_task` a statement for each of these.
+  void find_tasks(std::span<const ServiceAndName> names);
   /// In any presence, or null.
   TaskPtr find_task(std::string_view service, std::string_view name);
   /// Makes an absent task if there is no row, so that others can refer to it.
@@ -146,6 +149,8 @@ class Transaction {
   bool has_edits_ = false;
   Counters counters_;
   Counters stored_counters_;
+  std::unordered_map<std::string, Id>
+      task_ids_;  ///< By path. It has 0 for a task that is known not to exist.
   std::deque<HeldTrigger> held_;
   std::unordered_map<Id, HeldTrigger*> triggers_;
   std::vector<HeldTrigger*> unwritten_triggers_;
@@ -154,6 +159,9 @@ class Transaction {
   std::vector<std::pair<ChangeKind, Id>> announced_;
   Instant matters_from_ = Instant::max();
 };
+
+/// What no two triggers, and no two tasks, have in common.
+std::string path_of(std::string_view service, std::string_view name);
 
 /// Sorted, with no repeats.
 std::vector<Id> distinct(std::vector<Id> ids);

@@ -43,9 +43,9 @@ void Planner::set_share(std::size_t rank, std::size_t nodes) {
 
 void Planner::catch_up(store::Transaction& transaction) {
   seen_ = store::read_changes(transaction, seen_, *this);
-  for (; !tasks_to_read_.empty(); tasks_to_read_.pop_back()) {
-    store::read_entries_of_task(transaction, tasks_to_read_.back(), *this);
-  }
+  if (!tasks_to_read_.empty())
+    store::read_entries_of_tasks(transaction, store::distinct(tasks_to_read_), *this);
+  tasks_to_read_.clear();
   if (!std::exchange(must_rearrange_, false)) return;
   agenda_.rearrange([&](Agenda::Item& item) {
     const auto [line, delay] = place(item.entry(), tasks_.at(item.task).row->task);

@@ -98,6 +98,7 @@ class PostgresDatabase final : public Database {
   const std::string& location() const override { return address_.shown; }
   bool created() const override { return created_; }
   Reach reach() const override { return Reach::network; }
+  std::string_view like() const override { return "ILIKE"; }
   std::string_view server_time() const override { return clock_milliseconds; }
 
   // A journal says which claims may run again, so nobody else may be able to write one.

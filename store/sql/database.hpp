@@ -33,6 +33,8 @@ class Database {
   virtual Reach reach() const = 0;
   /// The journals of this machine's nodes are files whose paths start with this.
   virtual std::filesystem::path journal_prefix() const = 0;
+  /// An operator like `LIKE` that ignores the case of ASCII letters.
+  virtual std::string_view like() const = 0;
   /// For `Reach::network`: an SQL expression for the server's time, in milliseconds since 1970.
   virtual std::string_view server_time() const { return {}; }
 };

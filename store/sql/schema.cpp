@@ -49,6 +49,7 @@ CREATE INDEX detent_triggers_by_task ON detent_triggers (task_id, id);
 CREATE INDEX detent_triggers_declared ON detent_triggers (service) WHERE origin <> 'added';
 CREATE INDEX detent_triggers_following ON detent_triggers (follows) WHERE follows IS NOT NULL;
 CREATE INDEX detent_triggers_invalid ON detent_triggers (id) WHERE problem IS NOT NULL;
+CREATE INDEX detent_triggers_removed ON detent_triggers (id) WHERE presence = 'removed';
 
 -- What each fire changes: narrow, and with no index to keep up. This and the tables of runs have no
 -- constraints either, since SQLite journals each statement that one could fail.

@@ -88,14 +88,28 @@ void SqliteConnection::rollback() noexcept {
   if (sqlite3_get_autocommit(db_.get()) == 0) sqlite3_exec(db_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
+sqlite3_stmt* SqliteConnection::prepared(Form form, std::string_view key, const auto& whole_sql) {
+  auto found = statements_.find(key);
+  if (found == statements_.end()) found = statements_.try_emplace(std::string(key)).first;
+  Statement& statement = found->second.at(static_cast<std::size_t>(form));
+  if (!statement) {
+    const auto sql = whole_sql();
+    sqlite3_stmt* made = nullptr;
+    check(sqlite3_prepare_v3(db_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
+                             &made, nullptr));
+    statement.reset(made);
+  }
+  return statement.get();
+}
+
 void SqliteConnection::run(std::string_view sql, Values params, const RowHandler& handler) {
-  execute(prepared(sql), params, handler);
+  execute(prepared(Form::plain, sql, [&] { return sql; }), params, handler);
 }
 
 void SqliteConnection::run_for_keys(std::string_view sql, Values params, Values keys,
                                     const RowHandler& handler) {
   const std::size_t count = params.size();
-  sqlite3_stmt* one = prepared(fmt::format("{} = ?{}", sql, count + 1));
+  sqlite3_stmt* one = prepared(Form::for_key, sql, [&] { return fmt::format("{} = ?{}", sql, count + 1); });
   sqlite3_stmt* range = nullptr;
   std::vector<Value> all(params.begin(), params.end());
   all.resize(count + 2);
@@ -107,27 +121,23 @@ void SqliteConnection::run_for_keys(std::string_view sql, Values params, Values 
     all[count] = keys[first];
     all[count + 1] = keys[last];
     if (first != last && range == nullptr) {
-      range = prepared(fmt::format("{} BETWEEN ?{} AND ?{}", sql, count + 1, count + 2));
+      range = prepared(Form::for_range, sql,
+                       [&] { return fmt::format("{} BETWEEN ?{} AND ?{}", sql, count + 1, count + 2); });
     }
     execute(first == last ? one : range, all, handler);
   }
 }
 
-void SqliteConnection::write_rows(std::string_view on_conflict, const Table& table, Values cells) {
+void SqliteConnection::write_rows(Form form, const Table& table, Values cells) {
   rows_ = {cells, static_cast<std::size_t>(std::ranges::count(table.columns, ',')) + 1};
-  query(fmt::format("INSERT OR {} INTO {} ({}) SELECT {} FROM detent_rows", on_conflict, table.name,
-                    table.columns, RowsInMemory::columns(rows_.width)));
-}
-
-sqlite3_stmt* SqliteConnection::prepared(std::string_view sql) {
-  auto found = statements_.find(sql);
-  if (found == statements_.end()) {
-    sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v3(db_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
-                             &statement, nullptr));
-    found = statements_.emplace(sql, statement).first;
-  }
-  return found->second.get();
+  // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction
+  // anyway.
+  const auto sql = [&] {
+    return fmt::format("INSERT OR {} INTO {} ({}) SELECT {} FROM detent_rows",
+                       form == Form::insert ? "FAIL" : "REPLACE", table.name, table.columns,
+                       RowsInMemory::columns(rows_.width));
+  };
+  execute(prepared(form, table.name, sql), {}, {});
 }
 
 void SqliteConnection::execute(sqlite3_stmt* statement, Values params, const RowHandler& handler) {

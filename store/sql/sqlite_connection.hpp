@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
+#include <array>
 #include <memory>
+#include <unordered_map>
 
 #include "sqlite_rows.hpp"
 
@@ -25,10 +26,8 @@ class SqliteConnection final : public Connection {
   void rollback() noexcept override;
   void run(std::string_view sql, Values params, const RowHandler& handler) override;
   void run_for_keys(std::string_view sql, Values params, Values keys, const RowHandler& handler) override;
-  // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction
-  // anyway.
-  void insert(const Table& table, Values cells) override { write_rows("FAIL", table, cells); }
-  void overwrite(const Table& table, Values cells) override { write_rows("REPLACE", table, cells); }
+  void insert(const Table& table, Values cells) override { write_rows(Form::insert, table, cells); }
+  void overwrite(const Table& table, Values cells) override { write_rows(Form::overwrite, table, cells); }
 
  private:
   struct Close {
@@ -36,15 +35,23 @@ class SqliteConnection final : public Connection {
     void operator()(sqlite3_stmt* statement) const;
   };
 
-  sqlite3_stmt* prepared(std::string_view sql);
+  /// The ways in which one piece of SQL, or one table's name, becomes a statement.
+  enum class Form { plain, for_key, for_range, insert, overwrite };
+  using Statement = std::unique_ptr<sqlite3_stmt, Close>;
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  /// `whole_sql` is called only the first time.
+  sqlite3_stmt* prepared(Form form, std::string_view key, const auto& whole_sql);
   void execute(sqlite3_stmt* statement, Values params, const RowHandler& handler);
-  void write_rows(std::string_view on_conflict, const Table& table, Values cells);
+  void write_rows(Form form, const Table& table, Values cells);
   void check(int code) const;
 
   std::string path_;
   RowsInMemory rows_;
   std::unique_ptr<sqlite3, Close> db_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
+  std::unordered_map<std::string, std::array<Statement, 5>, Hash, std::equal_to<>> statements_;
   std::vector<Value> row_;
 };
 

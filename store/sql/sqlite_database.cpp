@@ -69,6 +69,7 @@ class SqliteDatabase final : public Database {
   const std::string& location() const override { return location_; }
   bool created() const override { return created_; }
   Reach reach() const override { return location_ == ":memory:" ? Reach::connection : Reach::machine; }
+  std::string_view like() const override { return "LIKE"; }
   std::filesystem::path journal_prefix() const override { return location_ + "-node-"; }
 
  private:

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shlex
 import subprocess
 import tempfile
 import time
@@ -75,9 +76,9 @@ class Tour:
         if done.returncode != 0:
             raise RuntimeError(f"{' '.join(command)}: {done.stderr.decode()}")
 
-    def cli(self, line: str, *more: object) -> None:
+    def cli(self, line: str, *unlabelled: object) -> None:
         with self.timing(f"`detent {line}`"):
-            self.run(self.bench.programs / "detent", *line.split(), *more)
+            self.run(self.bench.programs / "detent", *shlex.split(line), *unlabelled)
 
     def sql(self, work: str, statements: str) -> None:
         """Until the scheduler has taken the edits in, which any request waits for."""
@@ -106,12 +107,12 @@ class Tour:
         (self.folder / "quartz.xml").write_text(quartz_file(self.size))
         self.cli("check")
         self.cli("simulate --from 2027-03-01 --to 2027-03-02")
-        self.cli("next @hourly --count", self.size)
+        self.cli("next @hourly", "--count", self.size)
         self.cli("import crontab")
         self.cli("import quartz.xml")
         with self.bench.program(self.folder, "--db", self.store, "--listen", str(self.port)):
-            with self.timing("`detent run`, until it answers"):
-                self.wait_for_server()
+            with self.timing("`detent run`, until it has loaded and started"):
+                self.wait_for_scheduler()
             time.sleep(1 + self.size / 10_000)
             self.look()
             self.change()
@@ -119,11 +120,11 @@ class Tour:
         self.cli("copy --to copy.db")
         return self.seconds
 
-    def wait_for_server(self) -> None:
+    def wait_for_scheduler(self) -> None:
         for _ in range(6000):
             with suppress(ConnectionError):
-                self.request("GET", "nodes")
-                return
+                if self.request("GET", "nodes")["items"]:
+                    return
             time.sleep(0.01)
         raise RuntimeError("the scheduler did not start")
 
@@ -142,12 +143,12 @@ class Tour:
 
     def change(self) -> None:
         self.cli("add extra @hourly --class noop --start 2000-01-01")
-        self.cli("add follower --class noop --schedule", "after job77 failed")
+        self.cli("add follower 'after job77 failed' --class noop")
         self.cli("fire extra --wait")
-        self.cli("backfill extra --to 2020-01-01 --from", time.strftime("%FT%TZ", time.gmtime(1577836800 - 3600 * self.size)))
+        self.cli("backfill extra", "--from", f"{self.size + 24}h ago", "--to", "24h ago")
         self.cli("reschedule extra @daily")
         self.cli("remove extra")
-        self.cli("calendar set holidays", "weekdays sat")
+        self.cli("calendar set holidays 'weekdays sat'")
         self.cli("pause --all")
         self.cli("resume --all")
         tasks = [{"name": f"call{n}", "url": "http://127.0.0.1:9/"} for n in range(self.size)]

@@ -194,9 +194,8 @@ class ListCommand : public StoreCommand {
   }
 
   void list_tasks(const Control& store) {
-    auto tasks = store.tasks(query_.target);
-    const bool more = std::ssize(tasks) > paging_.limit(json_);
-    if (more) tasks.resize(paging_.limit(json_));
+    const auto tasks = store.tasks(query_.target, 0, paging_.limit(json_));
+    const bool more = !store.tasks(query_.target, std::ssize(tasks), 1).empty();
     Table table({"TASK", "STATE", "AT ONCE", "TIMEOUT", "RETRIES", "RUNS"});
     for (const auto& info : tasks) {
       if (json_) {

@@ -200,13 +200,17 @@ class SimulateCommand : public Command {
   void simulate(const Declaration& declaration, const Stretch& period, const std::vector<Stretch>& outages,
                 Chronicle& chronicle) const {
     const auto clock = std::make_shared<ManualClock>(period.from);
-    Scheduler scheduler(":memory:", {.threads = 1,
-                                     .misfire = form_.limits,
+    Scheduler scheduler(":memory:", {.misfire = form_.limits,
                                      .history = {.age = std::chrono::hours(1), .runs_per_trigger = 10},
                                      .clock = clock,
                                      .dry_run = true});
     scheduler.listen({.finished = [&](const Run& run) { chronicle.record(run, clock->now()); }});
     scheduler.load(declaration);
+    // Loading itself skips what is long past, and no listener hears of that.
+    for (const Run& run :
+         scheduler.runs({.statuses = {RunStatus::skipped}, .after = 0, .limit = INT32_MAX})) {
+      chronicle.record(run, period.from);
+    }
 
     const auto run_before = [&](Instant end) {
       // In steps, so that a long simulation ends soon after its output fails.

@@ -17,9 +17,16 @@ Json object_of(const Params& params) {
   return json;
 }
 
+/// An ordered object copies its members each time that it grows.
+Json with_room_for(std::size_t members) {
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(members);
+  return json;
+}
+
 Json change_json(const Change& change, const Zone& zone) {
   if (change.what.empty()) return {};
-  Json json;
+  Json json = with_room_for(3);
   json["what"] = change.what;
   json["who"] = change.who;
   json["when"] = to_json(change.when, zone);
@@ -44,7 +51,7 @@ Json to_json(const std::optional<Instant>& instant, const Zone& zone) {
 
 Json to_json(const TaskInfo& info, const Zone& zone) {
   const Task& task = info.task;
-  Json json;
+  Json json = with_room_for(24);
   json["service"] = task.service;
   json["name"] = task.name;
   json["description"] = or_null(task.description);
@@ -74,7 +81,7 @@ Json to_json(const TaskInfo& info, const Zone& zone) {
 
 Json to_json(const TriggerInfo& info, const Zone& zone) {
   const Trigger& trigger = info.trigger;
-  Json json;
+  Json json = with_room_for(23);
   json["service"] = trigger.service;
   json["name"] = trigger.name;
   json["task"] = trigger.task;
@@ -102,7 +109,7 @@ Json to_json(const TriggerInfo& info, const Zone& zone) {
 }
 
 Json to_json(const Run& run, const Zone& zone) {
-  Json json;
+  Json json = with_room_for(15);
   json["id"] = run.id;
   json["service"] = run.service;
   json["task"] = run.task;

@@ -84,12 +84,13 @@ Json get_trigger(const Call& call) {
 }
 
 Json list_tasks(const Call& call) {
-  auto tasks = call.control.tasks(Target::whole_service(call.service()));
-  const std::int64_t first = std::min(call.number("after").value_or(0), std::ssize(tasks));
-  const std::int64_t last = std::min(first + call.amount("limit", default_page), std::ssize(tasks));
-  std::vector<TaskInfo> page(tasks.begin() + first, tasks.begin() + last);
-  for (TaskInfo& info : page) info.task = masked(std::move(info.task));
-  return page_of(array_of(page, call.zone()), last < std::ssize(tasks) ? std::optional(last) : std::nullopt);
+  const std::int64_t first = call.number("after").value_or(0);
+  const std::int64_t limit = call.amount("limit", default_page);
+  auto tasks = call.control.tasks(Target::whole_service(call.service()), first, limit + 1);
+  const bool has_more = std::ssize(tasks) > limit;
+  if (has_more) tasks.pop_back();
+  for (TaskInfo& info : tasks) info.task = masked(std::move(info.task));
+  return page_of(array_of(tasks, call.zone()), has_more ? std::optional(first + limit) : std::nullopt);
 }
 
 Json get_task(const Call& call) {

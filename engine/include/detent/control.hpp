@@ -84,7 +84,9 @@ class Control {
 
   /// The one trigger or task that `target` means, with its service and kind filled in. Throws NotFound.
   Target resolve(const Target& target) const;
-  std::vector<TaskInfo> tasks(const Target& target = {}) const;
+  /// Oldest first.
+  std::vector<TaskInfo> tasks(const Target& target = {}, std::int64_t skip = 0,
+                              std::int64_t limit = INT64_MAX) const;
   std::vector<TriggerInfo> triggers(const TriggerQuery& query = {}) const;
   /// Throws NotFound.
   TriggerInfo trigger(std::string_view path) const;
