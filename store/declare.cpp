@@ -2,6 +2,7 @@
 #include <detent/error.hpp>
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_set>
 
 #include "define.hpp"
@@ -30,7 +31,8 @@ template <class Definition, class NameOf>
 std::vector<std::size_t> compare(std::string_view what, const std::vector<Definition>& given, NameOf name_of,
                                  DeclaredByName& declared) {
   std::vector<std::size_t> changed;
-  std::unordered_set<std::string_view> seen(given.size());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_set<std::string_view> seen(given.size(), &memory);
   for (std::size_t index = 0; index < given.size(); ++index) {
     const std::string& name = name_of(index);
     if (!seen.insert(name).second) throw InvalidInput(fmt::format("two {}s are called '{}'", what, name));

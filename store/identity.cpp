@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <detent/text.hpp>
 
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -48,6 +49,7 @@ class Matcher {
       }
     }
     if (unnamed_.empty()) return;
+    taken_.reserve(names_.size());
     for (const std::string& name : names_) taken_.insert(name);
   }
 
@@ -99,7 +101,8 @@ class Matcher {
   std::vector<std::size_t> unnamed_;
   std::unordered_map<std::string_view, int> unnamed_of_task_;
   std::unordered_map<std::string, int> copies_of_stem_;
-  std::unordered_set<std::string_view> taken_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_set<std::string_view> taken_{&memory_};
 };
 
 }  // namespace

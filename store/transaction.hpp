@@ -167,7 +167,7 @@ std::string path_of(std::string_view service, std::string_view name);
 std::vector<Id> distinct(std::vector<Id> ids);
 
 /// How many rows an operation on many of them holds at once.
-inline constexpr std::size_t chunk_rows = 4096;
+inline constexpr std::size_t chunk_rows = 512;
 
 /// Calls `visit` with each trigger that exists, with its details.
 void for_each_trigger(Transaction& transaction, std::span<const Id> ids,

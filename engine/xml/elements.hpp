@@ -25,6 +25,7 @@ class ScheduleCache {
 
  private:
   std::unordered_map<std::string, Schedule> parsed_;
+  std::optional<Schedule> latest_;  ///< Once there is no room for more.
 };
 
 struct Timer {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "elements.hpp"
@@ -49,7 +50,8 @@ class NameTable {
 
  private:
   std::string_view kind_;
-  std::unordered_map<std::string, int> lines_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<std::string, int> lines_{&memory_};
   std::vector<std::pair<std::string, int>> early_uses_;
 };
 

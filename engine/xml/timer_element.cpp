@@ -158,7 +158,7 @@ void read_schedule(const Node& element, ScheduleCache& schedules, Timer& timer, 
 const Schedule& ScheduleCache::parse(const std::string& text) {
   constexpr std::size_t most_kept = 4096;
   if (const auto known = parsed_.find(text); known != parsed_.end()) return known->second;
-  if (parsed_.size() == most_kept) parsed_.clear();
+  if (parsed_.size() == most_kept) return latest_.emplace(Schedule::parse(text));
   return parsed_.emplace(text, Schedule::parse(text)).first->second;
 }
 
