@@ -104,6 +104,12 @@ TEST_CASE_FIXTURE(Site, "simulate runs no job, and stops before --to") {
   CHECK_HAS(refused({"simulate", "--from", "2027-03-01", "--to", "2027-03-02", "--down", "noon"}), "--down");
 }
 
+TEST_CASE_FIXTURE(Site, "simulate shows a time that had passed at the start as skipped") {
+  declare(noop_xml("old", "at 2020-01-01"));
+  CHECK(fields(ok({"simulate", "--from", "2027-03-01", "--to", "2027-03-02", "--json"}),
+               {"action", "rule"}) == "skip past");
+}
+
 TEST_CASE_FIXTURE(Site, "simulate gives the rule behind what follows an outage") {
   declare(noop_xml("hourly", "0 * * * *"));
   const auto simulate = [&](Words more) {

@@ -56,6 +56,12 @@ TEST_CASE("names: the nearest is offered, a shared one means the task, and an am
   CHECK(rig->triggers({.search = "%"}).empty());
 }
 
+TEST_CASE("a name that a URL would take for a step in its path is refused") {
+  Rig rig;
+  for (const char* name : {".", ".."}) CHECK(refusal([&] { rig.add(name, "@daily"); }) == Has("URL"));
+  CHECK(rig->tasks().empty());
+}
+
 TEST_CASE("a paused trigger has no due times, and goes on from now in its old phase") {
   Rig rig;
   rig.add("tick", "every 1m", {.service = "shop"}, {.service = "shop"});

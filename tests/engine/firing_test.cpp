@@ -117,8 +117,8 @@ TEST_CASE("clock steps") {
     rig->run_for(15s);
     CHECK(rig.ran() == "12:00:15");
   }
-  SUBCASE("an hour on and back goes on at once, and never repeats a time") {
-    rig.clock->set(utc("2027-03-01T13:00:11Z"));
+  SUBCASE("a day on and back goes on at once, and never repeats a time") {
+    rig.clock->set(utc("2027-03-02T13:00:11Z"));
     rig->run_for(10s);
     CHECK(rig.ran() == "13:00:15 13:00:20");
     SUBCASE("while running") {}
@@ -126,7 +126,7 @@ TEST_CASE("clock steps") {
     rig.clock->set(utc("2027-03-01T12:00:21Z"));
     rig->run_for(5s);
     CHECK(rig.ran() == "12:00:25");
-    rig.clock->set(utc("2027-03-01T13:00:06Z"));
+    rig.clock->set(utc("2027-03-02T13:00:06Z"));
     rig->run_for(20s);
     CHECK(rig.ran() == "13:00:10 13:00:25");
   }
@@ -153,6 +153,9 @@ TEST_CASE("calendars exclude times, and changing one replans its triggers") {
 
   rig->replace(NamedCalendar{.name = "off", .rules = "weekdays mon-sun"});
   CHECK(rig->trigger("daily").state == TriggerState::complete);
+  rig.add("beside", "in 1s");
+  rig->run_for(1s);
+  CHECK(rig.ran() == "12:00:01");
   rig->replace(NamedCalendar{.name = "off", .rules = "weekdays tue"});
   rig->run_for(48h);
   CHECK(rig->trigger("daily").prev_fire_time == utc("2027-03-03T09:00:00Z"));

@@ -206,6 +206,19 @@ TEST_CASE("alerts that fail do not start each other, and cycles are refused") {
   CHECK(rig->triggers().size() == 4);
 }
 
+TEST_CASE("a cycle is found through any number of tasks, and two paths to one task are none") {
+  Rig rig;
+  rig.add("a", "@daily");
+  rig.add("b", "after a");
+  rig.add("c", "after b");
+  rig->add(Trigger{.name = "shortcut", .task = "c", .schedule = "after a"});
+  rig->remove("shortcut");
+  CHECK(refusal([&] { rig->reschedule("a", "after c"); }) == Has("a -> b -> c -> a"));
+  rig->remove(Target::trigger("b"));
+  rig->reschedule("a", "after c");
+  CHECK(rig->trigger("a").state == TriggerState::active);
+}
+
 TEST_CASE("listeners hear of runs and may veto them, and one that throws harms nothing") {
   Rig rig;
   std::string heard;
