@@ -2,14 +2,21 @@
 """Measures Detent beside its peers, in turns, and prints a Markdown table of medians and ratios."""
 
 import argparse
+import json
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from measuring import Bench
+from measuring import Bench, row
 from on_postgres import compare_on_postgres
 from on_sqlite import OnSqlite, draw
 from wide import compare_sizes
+
+
+def measure_http(bench: Bench) -> None:
+    for line in subprocess.check_output(bench.programs / "http_bench").splitlines():
+        figure = json.loads(line)
+        row(figure["name"], f"{figure['value']:,.1f} {figure['unit']}")
 
 
 def main() -> None:
@@ -22,7 +29,7 @@ def main() -> None:
         "files": lambda: sqlite.files(),
         "parts": lambda: sqlite.parts(),
         "postgres": lambda: compare_on_postgres(bench),
-        "http": lambda: subprocess.run(bench.programs / "http_bench", check=True),
+        "http": lambda: measure_http(bench),
         "wide": lambda: compare_sizes(bench, options.size, on_postgres=False),
         "wide-postgres": lambda: compare_sizes(bench, options.size, on_postgres=True),
     }

@@ -90,7 +90,8 @@ class Tour:
     def request(self, method: str, path: str, body: object = None) -> Any:
         connection = HTTPConnection("127.0.0.1", self.port)
         headers = {"Authorization": f"Bearer {os.environ['DETENT_TOKEN']}"}
-        connection.request(method, path if path[0] == "/" else f"/api/v1/{path}", body and json.dumps(body), headers)
+        url = path if path[0] == "/" else f"/api/v1/{path}"
+        connection.request(method, url, json.dumps(body) if body else None, headers)
         response = connection.getresponse()
         text = response.read()
         if response.status != 200:
