@@ -16,7 +16,7 @@ from wide import compare_sizes
 def measure_http(bench: Bench) -> None:
     for line in subprocess.check_output(bench.programs / "http_bench").splitlines():
         figure = json.loads(line)
-        row(figure["name"], f"{figure['value']:,.1f} {figure['unit']}")
+        row(figure["figure"], f"{figure['value']:,.1f} {figure['unit']}")
 
 
 def main() -> None:
