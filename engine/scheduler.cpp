@@ -78,11 +78,16 @@ class Scheduler::Node {
     }
     announce_abilities();
     if (is_cranked) return monitor;
-    watcher.start();
-    thread_ = engine::named_thread("detent-monitor", [this, raw = monitor.get()] {
-      raw->run();
+    try {
+      watcher.start();
+      thread_ = engine::named_thread("detent-monitor", [this, raw = monitor.get()] {
+        raw->run();
+        finish();
+      });
+    } catch (...) {
       finish();
-    });
+      throw;
+    }
     return monitor;
   }
 

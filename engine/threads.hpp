@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <exception>
 #include <string>
+#include <system_error>
 #include <thread>
 
 namespace detent::engine {
@@ -31,9 +32,13 @@ class SignalsBlocked {
 /// `name` shows in top and gdb, up to 15 bytes.
 template <class Body>
 std::jthread named_thread(const std::string& name, Body body) {
-  std::jthread thread(std::move(body));
-  pthread_setname_np(thread.native_handle(), name.substr(0, 15).c_str());
-  return thread;
+  try {
+    std::jthread thread(std::move(body));
+    pthread_setname_np(thread.native_handle(), name.substr(0, 15).c_str());
+    return thread;
+  } catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot start the thread " + name);
+  }
 }
 
 /// Asks for short time slices, so that this thread runs as soon as it is woken, and not when a busy one has

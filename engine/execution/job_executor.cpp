@@ -23,6 +23,17 @@ Instant start_time(const Execution& execution) { return execution.claim().run.no
 
 JobExecutor::JobExecutor(Setup setup) : setup_(std::move(setup)) {
   if (setup_.dry_run && setup_.is_cranked) return;
+  try {
+    start_threads();
+  } catch (...) {
+    dismiss_threads();  // Or those that did start would be waited for without end.
+    throw;
+  }
+}
+
+JobExecutor::~JobExecutor() { dismiss_threads(); }
+
+void JobExecutor::start_threads() {
   for (int index = 1; index <= setup_.threads; ++index) {
     threads_.push_back(named_thread(fmt::format("detent-job-{}", index), [this] { work(); }));
   }
@@ -32,7 +43,7 @@ JobExecutor::JobExecutor(Setup setup) : setup_(std::move(setup)) {
   threads_.push_back(named_thread("detent-timer", [this] { keep_time(); }));
 }
 
-JobExecutor::~JobExecutor() {
+void JobExecutor::dismiss_threads() {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
   work_ready_.notify_all();

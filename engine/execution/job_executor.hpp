@@ -116,6 +116,8 @@ class JobExecutor {
 
   void run_on_this_thread(std::unique_lock<std::mutex>& lock);
 
+  void start_threads();
+  void dismiss_threads();
   void work();
   void launch();
   void keep_time();

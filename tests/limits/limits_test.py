@@ -205,6 +205,11 @@ class Running(Capped):
             centre.outcome(centre.call("POST", "tasks/default/k2000/fire", {})["id"])["status"], "succeeded"
         )
 
+    def test_more_threads_than_fit(self):
+        result = self.detent("run", self.file("<tasks/>"), "--threads", "10000")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("cannot start the thread", result.stderr)
+
     def test_request_bodies(self):
         centre = self.start()
         for status, words, body in [
