@@ -93,7 +93,10 @@ bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time) {
 }
 
 void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, std::optional<Instant> next) {
-  while (next && is_spent(transaction, row, *next)) next = timing.timeline(row).next_after(*next);
+  while (next && is_spent(transaction, row, *next)) {
+    const Timeline timeline = timing.timeline(row);
+    next = timing.is_fixed_delay() ? timeline.after_run(*next) : timeline.next_after(*next);
+  }
   Progress& progress = row.progress;
   progress.next = next;
   if (progress.state == TriggerState::active || progress.state == TriggerState::complete) {
@@ -119,16 +122,19 @@ void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing
 void reshape(Transaction& transaction, TriggerRow& row, const Timing& timing) {
   const Progress& progress = row.progress;
   const Timeline timeline = timing.timeline(row);
+  const auto first = timeline.first();
   if (timing.is_fixed_delay()) {
-    if (progress.next)
-      set_next(transaction, row, timing,
-               timeline.after_run(*progress.next - timing.schedule.pause_between_runs()));
-    return;
+    if (!progress.next && progress.state != TriggerState::complete) return;  // Its run is under way.
+    if (progress.prev < row.anchor && first >= transaction.now)
+      return set_next(transaction, row, timing, first);
+    // The old calendar may have put it off, or ended it, so the pause counts from now at the latest.
+    const Instant ended =
+        progress.next ? *progress.next - timing.schedule.pause_between_runs() : transaction.now;
+    return set_next(transaction, row, timing, timeline.after_run(std::min(ended, transaction.now)));
   }
   Instant after = std::min(transaction.now, progress.next.value_or(transaction.now)) - 1ms;
   // Under a new jitter, the time that last fired would otherwise come again.
   if (progress.prev) after = std::max(after, *progress.prev + timing.jitter);
-  const auto first = timeline.first();
   set_next(transaction, row, timing, !first || *first > after ? first : timeline.next_after(after));
 }
 

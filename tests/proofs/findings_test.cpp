@@ -45,6 +45,32 @@ TEST_CASE("the journal of a node that was killed before it joined is removed") {
   CHECK(store::Journal::holder(*database, still_starting.token()) == store::Journal::Holder::alive);
 }
 
+TEST_CASE("a fixed delay comes back when its calendar is corrected") {
+  for (const char* mistake : {"dates 2000-01-01..2050-01-01", "daily 00:00-24:00"}) {
+    Rig rig;
+    const auto set_calendar = [&](const char* rules) {
+      rig->replace(NamedCalendar{.name = "closed", .rules = rules});
+    };
+    set_calendar("dates 2000-01-01");
+    rig.add("job", "10s after each run", {}, {.calendar = "closed"});
+    rig->run_until(rig->now() + 15s);
+    set_calendar(mistake);
+    set_calendar("dates 2000-01-01");
+    CHECK(rig->trigger("job").next_fire_time == rig->now() + 10s);
+  }
+}
+
+TEST_CASE("a fixed delay goes on past a time that ran while the clock was ahead") {
+  Rig rig;
+  const Instant start = rig->now();
+  rig.add("job", "1m after each run");
+  rig->run_until(start + 5min);
+  rig.clock->set(start + 1min);
+  rig->run_due();
+  rig->run_until(start + 10min);
+  CHECK(rig->trigger("job").next_fire_time == start + 11min);
+}
+
 TEST_CASE("a run on another node is told once that it is being replaced") {
   Rig rig;
   rig.add("job", "every 10s", {.class_name = "slow", .overlap = Overlap::replace});
