@@ -337,9 +337,12 @@ void Model::set_calendar(Closure closure) {
   for (auto& [name, trigger] : triggers_) {
     trigger.closure = closure;
     if (!trigger.plan.has_calendar || trigger.plan.kind == Plan::Kind::fixed_delay) continue;
-    const auto prev = trigger.shown ? trigger.shown->prev_fire_time : std::nullopt;
-    const Instant from = std::min(now_, trigger.next.value_or(now_)) - 1ms;
-    trigger.next = trigger.after(std::max(from, prev.value_or(from)));
+    Instant from = std::min(now_, trigger.next.value_or(now_)) - 1ms;
+    if (const auto& shown = trigger.shown) {
+      from = std::max(from, shown->prev_fire_time.value_or(from));
+      if (trigger.plan.kind == Plan::Kind::cron) from = std::max(from, shown->anchor - 1ms);
+    }
+    trigger.next = trigger.after(from);
   }
 }
 
@@ -382,7 +385,7 @@ void Model::step_clock_back(Duration by) {
   if (!records_.empty()) stepped_back_after_ = records_.rbegin()->first;
   for (auto& [name, trigger] : triggers_) {
     if (by > 1min && trigger.plan.kind != Plan::Kind::one_shot && (trigger.rewound_to || trigger.next > now_))
-      trigger.rewound_to = now_;
+      trigger.rewound_to = std::min(now_, trigger.rewound_to.value_or(now_));
   }
 }
 
