@@ -112,6 +112,7 @@ void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing
   // The old schedule may have fired this very time, or been claimed a moment ahead.
   if (first && first <= row.progress.prev && !timing.is_fixed_delay())
     first = timeline.next_after(*row.progress.prev);
+  if (first && first == row.progress.prev) first = timeline.after_run(*first);
   if (first && *first < anchor - just_past) {
     record_skip(transaction, row, *first, 1, rule::past, "its time had passed when it was added");
     first.reset();
@@ -130,7 +131,9 @@ void reshape(Transaction& transaction, TriggerRow& row, const Timing& timing) {
     // The old calendar may have put it off, or ended it, so the pause counts from now at the latest.
     const Instant ended =
         progress.next ? *progress.next - timing.schedule.pause_between_runs() : transaction.now;
-    return set_next(transaction, row, timing, timeline.after_run(std::min(ended, transaction.now)));
+    const Instant from = std::min(ended, transaction.now);
+    return set_next(transaction, row, timing,
+                    timeline.after_run(std::max(from, progress.prev.value_or(from))));
   }
   Instant after = std::min(transaction.now, progress.next.value_or(transaction.now)) - 1ms;
   // Under a new jitter, the time that last fired would otherwise come again.

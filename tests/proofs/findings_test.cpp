@@ -71,6 +71,14 @@ TEST_CASE("a fixed delay goes on past a time that ran while the clock was ahead"
   CHECK(rig->trigger("job").next_fire_time == start + 11min);
 }
 
+TEST_CASE("a new fixed delay does not start at the time that has just run") {
+  Rig rig;
+  rig.add("job", "1m after each run");
+  rig->run_due();
+  rig->reschedule(Target::trigger("job"), "2m after each run");
+  CHECK(rig->trigger("job").next_fire_time == rig->now() + 2min);
+}
+
 TEST_CASE("a run on another node is told once that it is being replaced") {
   Rig rig;
   rig.add("job", "every 10s", {.class_name = "slow", .overlap = Overlap::replace});
