@@ -9,11 +9,12 @@ namespace {
 constexpr Id kept_changes = 50'000;
 
 // A trigger's latest record stays for as long as the trigger does.
-constexpr std::string_view prune_history = R"(
-DELETE FROM detent_past WHERE seq > ?1 AND seq <= ?2 AND coalesce(
+constexpr std::string_view expired_records = R"(
+SELECT seq FROM detent_past WHERE seq > ?1 AND seq <= ?2 AND coalesce(
   (SELECT p.last_record <> seq AND (finished_at < ?3 OR p.records - ordinal >= ?4)
    FROM detent_progress p WHERE p.id = trigger_id),
-  finished_at < ?3))";
+  finished_at < ?3)
+ORDER BY seq)";
 
 // Not a join, so that every planner looks only at the progress of those that were touched lately.
 constexpr std::string_view expired_triggers = R"(
@@ -52,7 +53,10 @@ Sweep prune(Transaction& transaction, Sweep sweep, const Retention& retention, s
       const bool is_crowded = last && *last < transaction.last_record() - roomy_records;
       const std::int64_t kept =
           std::min(retention.runs_per_trigger, is_crowded ? crowded_runs_per_trigger : INT64_MAX);
-      db.query(prune_history, {sweep.after, last.value_or(INT64_MAX), cutoff, kept});
+      const auto expired =
+          db.integers(expired_records, {sweep.after, last.value_or(INT64_MAX), cutoff, kept});
+      db.for_ids("DELETE FROM detent_past WHERE seq", expired);
+      sweep.records_deleted += std::ssize(expired);
       if (last) sweep.records_seen += rows;
       break;
     }
@@ -65,7 +69,7 @@ Sweep prune(Transaction& transaction, Sweep sweep, const Retention& retention, s
     case Sweep::Stage::done:
       db.query("DELETE FROM detent_changes WHERE id <= ?1", {transaction.last_change() - kept_changes});
       db.query("DELETE FROM detent_spent WHERE due_at < ?1", {transaction.now - std::chrono::days(30)});
-      return {Sweep::Stage::done, 0, sweep.records_seen};
+      return {Sweep::Stage::done, 0, sweep.records_seen, sweep.records_deleted};
   }
   sweep.after = last.value_or(0);
   if (!last) sweep.stage = sweep.stage == Sweep::Stage::history ? Sweep::Stage::triggers : Sweep::Stage::logs;

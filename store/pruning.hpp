@@ -16,6 +16,7 @@ struct Sweep {
   Stage stage = Stage::history;
   Id after = 0;
   std::int64_t records_seen = 0;
+  std::int64_t records_deleted = 0;
 };
 
 /// Looks at about `rows` rows, and returns where it got to.

@@ -7,13 +7,14 @@ namespace {
 
 constexpr auto sweep_period = std::chrono::hours(1);
 constexpr std::int64_t rows_per_step = 2000;
-/// Rows looked at for each one recorded. History peaks at no more than about twice what is to be kept.
+/// Each record made pays for looking at this many, or for deleting half as many. History then peaks at no
+/// more than about twice what is to be kept.
 constexpr std::int64_t sweep_ratio = 4;
 
 }  // namespace
 
 void Sweeper::note(const store::RunRow& recorded) {
-  ++recorded_;
+  credit_ += sweep_ratio;
   if (recorded.ordinal > std::min(retention_.runs_per_trigger, store::crowded_runs_per_trigger)) ++displaced_;
 }
 
@@ -23,15 +24,16 @@ bool Sweeper::step(Clock::Steady now, bool is_idle_moment) {
     if (!is_time && displaced_ < std::max<std::int64_t>(sweep_.records_seen / 4, 1000)) return false;
     sweep_ = {};
     last_start_ = now;
-    displaced_ = recorded_ = 0;
+    displaced_ = credit_ = 0;
   }
-  if (!is_idle_moment && recorded_ * sweep_ratio < rows_per_step) return false;
+  const bool is_paid_for = credit_ >= rows_per_step;
+  if (!is_idle_moment && !is_paid_for) return false;
   store::Sweep next;
   store_.write("", [&](store::Transaction& transaction) {
-    next = store::prune(transaction, sweep_, retention_, std::max(rows_per_step, recorded_ * sweep_ratio));
+    next = store::prune(transaction, sweep_, retention_, std::max(rows_per_step, credit_));
   });
+  if (is_paid_for) credit_ = sweep_.records_deleted - next.records_deleted;
   sweep_ = next;
-  recorded_ = 0;
   return true;
 }
 

@@ -24,7 +24,7 @@ class Sweeper {
   store::Sweep sweep_{.stage = store::Sweep::Stage::done};
   std::optional<Clock::Steady> last_start_;
   std::int64_t displaced_ = 0;  ///< Since the last start: records that may have pushed an older one out.
-  std::int64_t recorded_ = 0;   ///< Since the last step.
+  std::int64_t credit_ = 0;     ///< In rows to look at.
 };
 
 }  // namespace detent::engine
