@@ -61,7 +61,7 @@ UPDATE detent_store SET last_trigger = last_trigger + 1;
 INSERT INTO detent_triggers (id, task_id, service, name, priority, anchor, presence, origin, fingerprint)
   SELECT last_trigger, {task}, {service}, NEW.name, 5, 0, 'present', 'added', 0 FROM detent_store
   WHERE NOT EXISTS (SELECT 1 FROM detent_triggers WHERE {row});
-INSERT INTO detent_progress SELECT id, 'active', NULL, NULL, 0, 0, 0, 0, {now} FROM detent_triggers
+INSERT INTO detent_progress SELECT id, 'active', NULL, NULL, 0, 0, 0, 0, 0 FROM detent_triggers
   WHERE id = (SELECT last_trigger FROM detent_store);
 {note_move}
 UPDATE detent_triggers SET {text}task_id = {task}, priority = coalesce(NEW.priority, 5), start_at = {start},

@@ -57,10 +57,7 @@ class Simulation {
   void tell(const std::string& line) { story_ += format_instant(now_, Zone::utc()) + " " + line + "\n"; }
   void sql(const std::string& statement) {
     tell(statement);
-    // An insert is stamped by the real clock, which a node that starts would take for a step back.
-    store_.sql(
-        statement +
-        "; UPDATE detent_progress SET touched_at = 0 WHERE touched_at > unixepoch('2021-01-01') * 1000");
+    store_.sql(statement);
   }
 
   /// The operator's handle is a scheduler that is never started, since that can be given a clock.
