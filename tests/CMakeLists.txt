@@ -14,7 +14,9 @@ function(detent_test name)
   # Tests spend their time in the library, and take far longer to optimise than to run.
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  # A plugin carries its own copy of the library, and one test preloads a clock: ASan would refuse both.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT_MODIFICATION
+                       "ASAN_OPTIONS=string_append::detect_odr_violation=1:verify_asan_link_order=0")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
