@@ -1,5 +1,7 @@
 // The monitor's one hot transaction: outcomes go in, and claims come out.
 
+#include <algorithm>
+
 #include "job_scheduler_monitor.hpp"
 #include "store/endings.hpp"
 
@@ -14,6 +16,10 @@ void JobSchedulerMonitor::collect() {
   planner_.set_time(setup_.clock.steady());
   planner_.set_unlaunched(harvest.unlaunched);
   pending_.has_new_starts = harvest.has_new_starts;
+  // They ended at the same instant of a manual clock, so the order of their threads must not decide anything.
+  if (setup_.is_cranked) {
+    std::ranges::sort(harvest.finished, {}, [](const auto& execution) { return execution->claim().run.seq; });
+  }
   // What a fenced-off self of this node did has been settled by others.
   Executions disowned;
   for (auto& execution : harvest.finished) {
