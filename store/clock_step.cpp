@@ -35,16 +35,16 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
 
 void rewind_trigger(Transaction& transaction, TriggerRow& row) {
   row.progress.touched = transaction.now;
-  // Even one with no next time, since it may be given a new schedule.
+  // Even one with no next time, since it may be given a new schedule or calendar.
   const Instant after = mark_spent(transaction, row);
-  if (!row.progress.next) return;
-  const auto timing = check_trigger(transaction, row);
+  const auto timing = Timing::if_valid(transaction, row);
   if (!timing) return;
-  if (row.anchor > transaction.now && row.progress.fire_count == 0) {
+  if (row.progress.next && row.anchor > transaction.now && row.progress.fire_count == 0) {
     return plan_afresh(transaction, row, *timing, transaction.now);
   }
   // A set number of times hangs on the anchor, so moving it would give them again.
   if (!timing->schedule.is_finite()) row.anchor = std::min(row.anchor, transaction.now);
+  if (!row.progress.next) return;
   const Timeline timeline = timing->timeline(row);
   const auto next =
       timing->is_fixed_delay() ? timeline.after_run(transaction.now) : timeline.next_after(after);

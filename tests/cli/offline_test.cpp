@@ -64,8 +64,8 @@ TEST_CASE_FIXTURE(Site, "check gives every error as file:line: cause") {
 TEST_CASE_FIXTURE(Site, "check marks the timers that will not fire") {
   declare(noop_xml("once", "at 2001-01-01") + noop_xml("over", "0 0 0 1 1 ? 2001"));
   const Words lines = lines_of(ok({"check"}));
-  CHECK_HAS(lines.at(1), " past ");
-  CHECK_HAS(lines.at(2), " never ");
+  CHECK(has(lines.at(1), " past "));
+  CHECK(has(lines.at(2), " never "));
 }
 
 TEST_CASE_FIXTURE(Site, "the shipped files pass check") {

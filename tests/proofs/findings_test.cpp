@@ -202,4 +202,16 @@ TEST_CASE("a removed trigger that comes back goes on from now") {
 }
 
 }  // namespace
+TEST_CASE("a fixed delay that was running when the clock went back is not put off by a new calendar") {
+  Rig rig;
+  rig->replace(NamedCalendar{.name = "off", .rules = "dates 2030-01-01"});
+  rig.add("poll", "30s after each run", {.class_name = "slow"}, {.calendar = "off"});
+  rig->run_for(1s);
+  rig.clock->set(utc("2027-03-01T11:00:00Z"));
+  rig->run_for(1min);
+  rig->replace(NamedCalendar{.name = "off", .rules = "dates 2030-01-02"});
+  rig->run_for(1min);
+  CHECK(rig.ran() == "12:00:00 11:01:29");
+}
+
 }  // namespace detent::test
