@@ -35,7 +35,6 @@ class TriggerSearch {
         scope_(resolve(transaction, query.target)),
         states_(query.states.begin(), query.states.end()),
         pattern_(containing(query.search)) {
-    where_ = fmt::format("d.presence <> 'deleted' AND d.id > {}", param(query.after));
     if (scope_.trigger != 0) {
       where_ += " AND d.id = " + param(scope_.trigger);
     } else if (scope_.task) {
@@ -106,12 +105,26 @@ class TriggerSearch {
                     params_);
   }
 
+  /// Searches ever wider stretches of ids, so that a narrowing that finds little does not look far past the
+  /// end of the page.
+  std::vector<Id> by_stretches(const std::function<void()>& search) {
+    const Id last = transaction_.db().integer("SELECT max(id) FROM detent_triggers").value_or(0);
+    for (Id after = query_.after, width = 256; after < last && std::ssize(found_) < query_.limit;
+         after += width, width *= 4) {
+      params_[0] = after;
+      params_[1] = after + width;
+      search();
+    }
+    return found_;
+  }
+
   std::vector<Id> by_name() {
     const auto tasks = tasks_where("name " + like_);
     if (tasks.size() > most_tasks) return select();
-    gather_from(tasks);
-    gather(select(fmt::format("d.name {} AND", like_)));
-    return found_;
+    return by_stretches([&] {
+      gather_from(tasks);
+      gather(select(fmt::format("d.name {} AND", like_)));
+    });
   }
 
   std::vector<Id> by_state() {
@@ -120,13 +133,15 @@ class TriggerSearch {
         tasks_where(fmt::format("({} AND paused_at IS NOT NULL) OR ({} AND problem IS NOT NULL)",
                                 states_.contains(paused), states_.contains(invalid)));
     if (tasks.size() > most_tasks) return select();
-    gather_from(tasks);
-    if (states_.contains(invalid)) gather(select("d.problem IS NOT NULL AND"));
-    if (states_.contains(removed)) gather(select("d.presence = 'removed' AND"));
-    if (states_.size() > states_.count(invalid) + states_.count(removed)) {
-      gather(select(fmt::format("p.state IN ('{}') AND p.id > ?1 AND", state_names()), "p.id"));
-    }
-    return found_;
+    return by_stretches([&] {
+      gather_from(tasks);
+      if (states_.contains(invalid)) gather(select("d.problem IS NOT NULL AND"));
+      if (states_.contains(removed)) gather(select("d.presence = 'removed' AND"));
+      if (states_.size() > states_.count(invalid) + states_.count(removed)) {
+        gather(
+            select(fmt::format("p.state IN ('{}') AND p.id > ?1 AND p.id <= ?2 AND", state_names()), "p.id"));
+      }
+    });
   }
 
   std::vector<Id> soonest() {
@@ -164,8 +179,8 @@ class TriggerSearch {
   std::set<TriggerState> states_;
   std::string pattern_;
   std::string like_;  ///< The operator and the pattern, if there is a search.
-  std::string where_;
-  std::vector<Value> params_;
+  std::string where_ = "d.presence <> 'deleted' AND d.id > ?1 AND d.id <= ?2";
+  std::vector<Value> params_{query_.after, INT64_MAX};
   std::vector<Id> found_;
 };
 

@@ -52,6 +52,7 @@ TEST_CASE("a search by state or name finds what a look at every trigger finds") 
   Rig rig;
   std::mt19937 random(1);
   SUBCASE("with few tasks") { fill_at_random(rig, 30, random); }
+  SUBCASE("with ids over several stretches") { fill_at_random(rig, 150, random); }
   SUBCASE("with too many to look at each") { fill_at_random(rig, 220, random); }
   const std::vector<TriggerInfo> all = rig->triggers();
 
