@@ -95,7 +95,9 @@ bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time) {
 void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, std::optional<Instant> next) {
   while (next && is_spent(transaction, row, *next)) {
     const Timeline timeline = timing.timeline(row);
-    next = timing.is_fixed_delay() ? timeline.after_run(*next) : timeline.next_after(*next);
+    // A fixed delay has no times of its own to keep to, so the very next instant will do.
+    next = timing.is_fixed_delay() ? timeline.after_run(*next - timing.schedule.pause_between_runs() + 1ms)
+                                   : timeline.next_after(*next);
   }
   Progress& progress = row.progress;
   progress.next = next;

@@ -67,8 +67,9 @@ TEST_CASE("a fixed delay goes on past a time that ran while the clock was ahead"
   rig->run_until(start + 5min);
   rig.clock->set(start + 1min);
   rig->run_due();
+  CHECK(rig->trigger("job").next_fire_time == start + 2min + 1ms);
   rig->run_until(start + 10min);
-  CHECK(rig->trigger("job").next_fire_time == start + 11min);
+  CHECK(rig->trigger("job").next_fire_time == start + 10min + 1ms);
 }
 
 TEST_CASE("a new fixed delay does not start at the time that has just run") {
