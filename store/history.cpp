@@ -38,8 +38,9 @@ class Search {
     }
     if (query.id) {
       params_.emplace_back(*query.id);
-      where_ += fmt::format("((seq = ?{0} AND first_seq = 0) OR (first_seq = ?{0} AND first_seq <> 0)) AND ",
-                            params_.size());
+      // Not an OR, for which PostgreSQL would use neither index.
+      alternatives_ = {fmt::format("seq = ?{} AND first_seq = 0 AND ", params_.size()),
+                       fmt::format("first_seq = ?{} AND first_seq <> 0 AND ", params_.size())};
     }
   }
 
@@ -75,9 +76,14 @@ class Search {
   void scan(const std::string& select, std::string_view also, RunRow (*read)(Values)) {
     std::vector<Value> params = params_;
     params.emplace_back(query_.limit);
-    transaction_.db().run(fmt::format("{}WHERE {}{}seq > 0 ORDER BY seq {} LIMIT ?{}", select, where_, also,
-                                      query_.after ? "ASC" : "DESC", params.size()),
-                          params, [&](Values row) { found_.push_back(read(row)); });
+    // A run has few attempts, and an order would draw the planner away from their index.
+    const std::string rest =
+        query_.id ? ""
+                  : fmt::format(" ORDER BY seq {} LIMIT ?{}", query_.after ? "ASC" : "DESC", params.size());
+    for (const std::string& alternative : alternatives_) {
+      transaction_.db().run(fmt::format("{}WHERE {}{}{}seq > 0{}", select, where_, alternative, also, rest),
+                            params, [&](Values row) { found_.push_back(read(row)); });
+    }
   }
 
   void search_past() {
@@ -133,7 +139,8 @@ class Search {
   Transaction& transaction_;
   const RunQuery& query_;
   Scope scope_;
-  std::string where_;  ///< Terms, each followed by AND.
+  std::string where_;                          ///< Terms, each followed by AND.
+  std::vector<std::string> alternatives_{""};  ///< More terms, of which a record meets one.
   std::vector<Value> params_;
   std::vector<RunRow> found_;
 };
