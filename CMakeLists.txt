@@ -41,6 +41,7 @@ find_package(SQLite3 3.38 REQUIRED)
 find_package(LibXml2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(base)
 add_subdirectory(triggers)
 add_subdirectory(misfire)
 add_subdirectory(store)

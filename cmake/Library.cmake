@@ -1,5 +1,5 @@
 # detent_library(NAME SOURCE...) makes the static library detent::NAME from the current folder.
-# The headers in its include/ folder are public and installed.
+# The headers in its include/ folder are public and installed. Others are named from the project's root.
 function(detent_library name)
   add_library(detent_${name} STATIC ${ARGN})
   add_library(detent::${name} ALIAS detent_${name})
@@ -8,8 +8,12 @@ function(detent_library name)
     target_link_options(detent_${name} INTERFACE -fsanitize=${DETENT_SANITIZE})
   endif()
   target_compile_features(detent_${name} PUBLIC cxx_std_20)
-  target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                                                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_include_directories(detent_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    install(DIRECTORY include/ TYPE INCLUDE)
+  endif()
   # The optional components are exported apart, so that finding Detent does not need their libraries.
   set(export detent)
   if(name MATCHES "^(http|postgres)$")
@@ -17,5 +21,4 @@ function(detent_library name)
   endif()
   set_property(GLOBAL APPEND PROPERTY DETENT_EXPORTS ${export})
   install(TARGETS detent_${name} EXPORT ${export})
-  install(DIRECTORY include/ TYPE INCLUDE)
 endfunction()

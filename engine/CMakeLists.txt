@@ -7,7 +7,6 @@ detent_library(detent
   monitor/agenda.cpp monitor/exchange.cpp monitor/job_scheduler_monitor.cpp monitor/membership.cpp
   monitor/planner.cpp monitor/recall.cpp monitor/sweeper.cpp)
 set_target_properties(detent_detent PROPERTIES OUTPUT_NAME detent)
-target_include_directories(detent_detent PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(detent_detent PUBLIC detent::store detent::xml Threads::Threads PRIVATE fmt::fmt)
 
 if(DETENT_HTTP)

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
 #include "shared.hpp"
 #include "store/copy.hpp"
 #include "store/define.hpp"
-#include "store/encoding.hpp"
 #include "store/history.hpp"
+#include "store/model/encoding.hpp"
 #include "store/nodes.hpp"
 #include "store/operate.hpp"
 #include "store/queries.hpp"
@@ -20,12 +20,8 @@ namespace {
 using store::Transaction;
 
 std::string user_at_host() {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> strings(16 << 10);
-  getpwuid_r(geteuid(), &entry, strings.data(), strings.size(), &found);
-  return fmt::format("{}@{}", found != nullptr ? found->pw_name : std::to_string(geteuid()),
-                     store::host_name());
+  const auto user = find_user();
+  return fmt::format("{}@{}", user ? user->name : std::to_string(geteuid()), host_name());
 }
 
 }  // namespace
@@ -67,7 +63,7 @@ Control::Control(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), a
 
 Control Control::as(std::string_view actor) const {
   Control other = *this;
-  other.actor_ = store::as_text(actor);
+  other.actor_ = as_text(actor);
   return other;
 }
 
@@ -101,15 +97,14 @@ ChangeCount Control::replace(const NamedCalendar& calendar) {
 }
 
 void Control::remove_calendar(std::string_view service, std::string_view name) {
-  shared_->change(actor_, [&](Transaction& t) {
-    store::remove_calendar(t, store::as_text(service), store::as_text(name));
-  });
+  shared_->change(actor_,
+                  [&](Transaction& t) { store::remove_calendar(t, as_text(service), as_text(name)); });
 }
 
 ChangeCount Control::declare(const Declaration& declaration) {
   auto plan = shared_->read([&](Transaction& t) { return store::plan_declaration(t, declaration); });
   ChangeCount count;
-  shared_->change(declaration.file.empty() ? actor_ : store::as_text(declaration.file),
+  shared_->change(declaration.file.empty() ? actor_ : as_text(declaration.file),
                   [&](Transaction& t) { count = store::apply_declaration(t, declaration, plan); });
   return count;
 }
@@ -196,7 +191,7 @@ std::vector<Run> Control::runs(const RunQuery& query) const {
 }
 
 std::vector<NamedCalendar> Control::calendars(std::string_view service) const {
-  return shared_->read([&](Transaction& t) { return store::list_calendars(t, store::as_text(service)); });
+  return shared_->read([&](Transaction& t) { return store::list_calendars(t, as_text(service)); });
 }
 
 std::vector<ServiceInfo> Control::services() const { return shared_->read(store::list_services); }

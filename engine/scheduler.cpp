@@ -18,7 +18,7 @@ Options checked_options(Options options) {
   if (options.threads < 1 || options.threads > most_threads) {
     throw InvalidInput(fmt::format("the number of threads must be from 1 to {}", most_threads));
   }
-  if (options.node.empty()) options.node = store::host_name();
+  if (options.node.empty()) options.node = host_name();
   validate_name("node", options.node);
   const MisfireLimits& misfire = options.misfire;
   if (std::min({misfire.grace, misfire.short_delay, misfire.distant_next}) < Duration::zero() ||
@@ -147,7 +147,7 @@ class Scheduler::Node {
   store::Abilities abilities() const {
     const auto names = classes.names();
     store::Abilities abilities{.classes = {names.begin(), names.end()},
-                               .hosts = store::local_hosts(),
+                               .hosts = local_hosts(),
                                .http = http != nullptr,
                                .everything = options.dry_run};
     abilities.hosts.insert(lower(options.node));

@@ -1,15 +1,10 @@
 #include "abilities.hpp"
 
 #include <fmt/format.h>
-#include <ifaddrs.h>
-#include <netdb.h>
-#include <unistd.h>
 #include <detent/text.hpp>
 
-#include <array>
-#include <climits>
-
-#include "encoding.hpp"
+#include "base/utf8.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {
@@ -19,28 +14,6 @@ bool is_loopback(std::string_view host) {
 }
 
 }  // namespace
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-Abilities::Names local_hosts() {
-  const std::string name = lower(host_name());
-  Abilities::Names hosts{name, name.substr(0, name.find('.'))};
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return hosts;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> interfaces(first, freeifaddrs);
-  for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
-    std::array<char, NI_MAXHOST> address{};
-    if (one->ifa_addr != nullptr && getnameinfo(one->ifa_addr, sizeof(sockaddr_in6), address.data(),
-                                                address.size(), nullptr, 0, NI_NUMERICHOST) == 0) {
-      hosts.emplace(address.data());
-    }
-  }
-  return hosts;
-}
 
 Placement Placement::read(Transaction& transaction) {
   Placement placement{.one_machine = transaction.session().database->reach() != Database::Reach::network};

@@ -2,11 +2,10 @@
 
 #include <set>
 
+#include "base/machine.hpp"
 #include "transaction.hpp"
 
 namespace detent::store {
-
-std::string host_name();
 
 /// What the store knows that bears on where a task may run.
 struct Placement {
@@ -32,8 +31,5 @@ struct Abilities {
   std::string encode() const;
   static Abilities decode(std::string_view text);
 };
-
-/// This machine's names and addresses.
-Abilities::Names local_hosts();
 
 }  // namespace detent::store

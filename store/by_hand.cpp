@@ -3,12 +3,13 @@
 
 #include <set>
 
-#include "encoding.hpp"
+#include "base/utf8.hpp"
 #include "endings.hpp"
 #include "history.hpp"
 #include "operate.hpp"
 #include "planning.hpp"
 #include "scope.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
+#include "base/utf8.hpp"
 #include "define.hpp"
-#include "encoding.hpp"
 #include "planning.hpp"
 #include "queries.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
-#include "encoding.hpp"
+#include "base/utf8.hpp"
 #include "endings.hpp"
 #include "operate.hpp"
 #include "planning.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -5,9 +5,10 @@
 #include <memory_resource>
 #include <unordered_set>
 
+#include "base/utf8.hpp"
 #include "define.hpp"
-#include "encoding.hpp"
 #include "operate.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -6,10 +6,11 @@
 #include <future>
 
 #include "abilities.hpp"
-#include "encoding.hpp"
+#include "base/utf8.hpp"
 #include "operate.hpp"
 #include "planning.hpp"
 #include "scope.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
 #include "clock_step.hpp"
-#include "encoding.hpp"
 #include "operate.hpp"
 #include "planning.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "file_descriptor.hpp"
+#include "base/file_descriptor.hpp"
 #include "rows.hpp"
 #include "sql/database.hpp"
 

@@ -5,7 +5,8 @@
 
 #include <unordered_set>
 
-#include "encoding.hpp"
+#include "base/utf8.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/utf8.hpp"
 #include "define.hpp"
-#include "encoding.hpp"
 #include "nodes.hpp"
 #include "scope.hpp"
 #include "sql/schema.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <sstream>
 
-#include "encoding.hpp"
-#include "names.hpp"
+#include "base/enum_names.hpp"
+#include "base/utf8.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

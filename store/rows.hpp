@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "identity.hpp"
 #include "sql/connection.hpp"
+#include "store/model/timer_names.hpp"
 
 // The tables' rows. Each `cells()` lists the members in the order of its table's columns.
 

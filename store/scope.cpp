@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <set>
 
-#include "encoding.hpp"
+#include "base/utf8.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {

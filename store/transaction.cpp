@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "names.hpp"
+#include "base/enum_names.hpp"
 
 namespace detent::store {
 namespace {

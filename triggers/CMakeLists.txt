@@ -9,7 +9,6 @@ detent_library(triggers
   src/scanner.cpp
   src/schedule.cpp
   src/spelling.cpp
-  src/text.cpp
   src/timeline.cpp
   src/wall_clock.cpp
   src/window.cpp
@@ -17,4 +16,4 @@ detent_library(triggers
   src/zone.cpp
   src/zone_file.cpp
   src/zone_rules.cpp)
-target_link_libraries(detent_triggers PRIVATE fmt::fmt date::date Threads::Threads)
+target_link_libraries(detent_triggers PUBLIC detent::base PRIVATE fmt::fmt date::date Threads::Threads)

@@ -30,7 +30,7 @@ Spawn plan_command(JobContext& context, const VariableNames& secret) {
   if (!task.user.empty() || starts_at_home) {
     Account account = Account::find(task.user);
     if (starts_at_home) plan.folder = account.home + task.dir.substr(1);
-    if (account.user != geteuid()) {
+    if (account.id != geteuid()) {
       variables["HOME"] = account.home;
       variables["USER"] = variables["LOGNAME"] = account.name;
       plan.account = std::move(account);

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
-#include "store/encoding.hpp"
+#include "base/utf8.hpp"
+#include "store/model/encoding.hpp"
 
 namespace detent {
 
@@ -45,7 +46,7 @@ void Output::write(std::string_view bytes) {
 
 std::string Output::text() const {
   // A byte that is not text grows as it is replaced, so the limit is applied afterwards.
-  std::string whole = store::as_text(head_ + tail_);
+  std::string whole = as_text(head_ + tail_);
   if (total_ <= 2 * half_output && whole.size() <= 2 * half_output) return whole;
   return fmt::format("{}\n[... truncated: {} bytes in all ...]\n{}", text_head(whole, half_output), total_,
                      text_tail(whole, half_output));
@@ -67,7 +68,7 @@ void Execution::wrap_up() {
   if (!report_) return;
   report_->text = report_->output.text();
   report_->output = {};
-  report_->message = text_head(store::as_text(report_->message), message_bytes);
+  report_->message = text_head(as_text(report_->message), message_bytes);
 }
 
 void Execution::end(Instant now) {

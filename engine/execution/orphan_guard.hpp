@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "store/file_descriptor.hpp"
+#include "base/file_descriptor.hpp"
 
 namespace detent::engine {
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <pwd.h>
 #include <sys/syscall.h>
 #include <detent/error.hpp>
 #include <detent/text.hpp>
@@ -15,8 +14,8 @@
 #include <fstream>
 #include <set>
 
+#include "base/file_descriptor.hpp"
 #include "engine/threads.hpp"
-#include "store/file_descriptor.hpp"
 
 namespace detent::engine {
 namespace {
@@ -69,7 +68,7 @@ std::vector<pid_t> processes_of_session(pid_t leader) {
   // The C library's wrappers would change the user of every thread in the parent too.
   if (const auto& account = plan.account;
       account && (syscall(SYS_setgroups, account->groups.size(), account->groups.data()) != 0 ||
-                  syscall(SYS_setgid, account->group) != 0 || syscall(SYS_setuid, account->user) != 0)) {
+                  syscall(SYS_setgid, account->group) != 0 || syscall(SYS_setuid, account->id) != 0)) {
     give_up("become the user", account->name);
   }
   if (!plan.folder.empty() && chdir(plan.folder.c_str()) != 0) give_up("enter the folder", plan.folder);
@@ -84,19 +83,11 @@ std::vector<pid_t> processes_of_session(pid_t leader) {
 }  // namespace
 
 Account Account::find(const std::string& name) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> strings(16 << 10);
-  if (name.empty()) {
-    getpwuid_r(geteuid(), &entry, strings.data(), strings.size(), &found);
-  } else {
-    getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
-  }
-  if (found == nullptr)
-    throw NotFound("there is no user '" + (name.empty() ? std::to_string(geteuid()) : name) + "'");
-  Account account{entry.pw_name, entry.pw_dir, entry.pw_uid, entry.pw_gid};
+  const auto user = find_user(name);
+  if (!user) throw NotFound("there is no user '" + (name.empty() ? std::to_string(geteuid()) : name) + "'");
+  Account account{*user};
   int count = 0;
-  while (getgrouplist(entry.pw_name, entry.pw_gid, account.groups.data(), &count) < 0) {
+  while (getgrouplist(account.name.c_str(), account.group, account.groups.data(), &count) < 0) {
     account.groups.resize(static_cast<std::size_t>(count));
   }
   return account;

@@ -6,13 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "base/machine.hpp"
+
 namespace detent::engine {
 
-struct Account {
-  std::string name;
-  std::string home;
-  uid_t user = 0;
-  gid_t group = 0;
+struct Account : User {
   std::vector<gid_t> groups;
 
   /// This process's, for an empty name. Throws NotFound.

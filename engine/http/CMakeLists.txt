@@ -1,5 +1,4 @@
 find_package(CURL 7.87 REQUIRED)
 
 detent_library(http call.cpp runner.cpp secrets.cpp)
-target_include_directories(detent_http PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(detent_http PUBLIC detent::detent PRIVATE CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json)

@@ -14,8 +14,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/file_descriptor.hpp"
 #include "call.hpp"
-#include "store/file_descriptor.hpp"
 
 namespace detent::http {
 namespace {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "field_elements.hpp"
 #include "values.hpp"
 
 namespace detent::xml {
@@ -28,22 +29,32 @@ Shape container(std::string_view name, std::vector<Shape> members) {
   return {name, std::move(members), false};
 }
 
-Shape named_value(std::string_view name) { return repeated(name, {{"name"}, {"value"}}); }
+Shape shape_of(std::string_view tag, FieldType type) {
+  if (type == FieldType::pairs) return repeated(tag, {{"name"}, {"value"}});
+  if (type == FieldType::content) return {tag, {{"value"}}};
+  return type == FieldType::list ? repeated(tag) : Shape{tag};
+}
+
+/// `element`, with a member for each field.
+template <class Definition>
+Shape with_fields(Shape element) {
+  for (const Field<Definition>& field : fields<Definition>()) {
+    const std::string_view holder = holder_of(field);
+    Shape& parent = holder.empty() ? element : *std::ranges::find(element.members, holder, &Shape::name);
+    parent.members.push_back(shape_of(field.tag, field.member.type));
+  }
+  return element;
+}
 
 // clang-format off
 const Shape& root_shape() {
   static const Shape shape = container("tasks", {
-      container("task", {
-          {"name"}, {"class"}, {"desc"}, named_value("param"), named_value("env"),
-          {"command", {{"shell"}, {"dir"}, {"user"}, {"uninstall-status"}}},
-          container("http", {{"method"}, repeated("url"), named_value("header"), {"body", {{"value"}}}}),
-          {"concurrency"}, {"overlap"}, {"timeout"}, {"retries"}, {"backoff"}, {"recover"}, {"host"}}),
-      container("timer", {
-          {"name"}, {"task-ref", {{"ref"}}}, {"desc"}, named_value("param"),
+      with_fields<Task>(container("task", {{"name"}, container("http", {})})),
+      with_fields<Trigger>(container("timer", {
+          {"name"}, {"task-ref", {{"ref"}}},
           {"cron"}, {"daily"}, {"at"}, {"delay", {{"from"}}}, {"repeat-interval"}, {"repeat-count"},
           {"calendar-interval"}, container("daily-window", {{"every"}, {"from"}, {"to"}, {"on"}}),
-          {"fixed-delay"}, {"after", {{"task"}, {"outcome"}, {"ref"}, {"status"}}}, {"schedule"},
-          {"priority"}, {"zone"}, {"start"}, {"end"}, {"misfire"}, {"calendar"}, {"jitter"}}),
+          {"fixed-delay"}, {"after", {{"task"}, {"outcome"}, {"ref"}, {"status"}}}})),
       container("calendar", {
           {"name"}, {"zone"}, {"base"}, repeated("dates"), repeated("annual"), repeated("monthdays"),
           repeated("weekdays"), repeated("daily"), repeated("only"), repeated("cron"), repeated("workdays")})});

@@ -88,12 +88,12 @@ class TasksReader {
  private:
   void start(const Node& root) {
     check_root(root, errors_);
-    const auto parse_service = [](std::string_view name) {
+    read_option(root, "service", errors_, [&](std::string_view name) {
       validate_name("service", name);
-      return name;
-    };
-    read_option(root, "service", defaults_.service, parse_service, errors_);
-    read_option(root, "zone", defaults_.zone, parse_zone_name, errors_);
+      defaults_.service = name;
+    });
+    read_option(root, "zone", errors_,
+                [&](std::string_view name) { defaults_.zone = parse_zone_name(name); });
     declaration_.service = defaults_.service;
   }
 

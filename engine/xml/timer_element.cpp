@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "elements.hpp"
+#include "field_elements.hpp"
 #include "grammar.hpp"
 #include "values.hpp"
 
@@ -75,23 +77,22 @@ constexpr std::array<ScheduleForm, 9> schedule_forms{{
 struct Modifiers {
   Duration delay{};
   bool from_startup = false;
-  int repeats = -1;
+  std::int64_t repeats = -1;
 };
 
 Modifiers read_modifiers(const Node& timer, Errors& errors) {
   Modifiers modifiers;
-  const auto parse_origin = [](std::string_view text) {
-    if (lower(text) != "startup") throw InvalidInput(fmt::format("'{}' is unknown; write 'startup'", text));
-    return true;
-  };
-  const auto parse_delay = [&](std::string_view text) {
-    return text.empty() && modifiers.from_startup ? Duration{} : parse_duration(text);
-  };
-  const auto parse_repeats = [](std::string_view text) { return parse_int(text, -1); };
-  if (const Node* delay = timer.find("delay"))
-    read_option(*delay, "from", modifiers.from_startup, parse_origin, errors);
-  read_option(timer, "delay", modifiers.delay, parse_delay, errors);
-  read_option(timer, "repeat-count", modifiers.repeats, parse_repeats, errors);
+  if (const Node* delay = timer.find("delay")) {
+    read_option(*delay, "from", errors, [&](std::string_view text) {
+      if (lower(text) != "startup") throw InvalidInput(fmt::format("'{}' is unknown; write 'startup'", text));
+      modifiers.from_startup = true;
+    });
+  }
+  read_option(timer, "delay", errors, [&](std::string_view text) {
+    if (!text.empty() || !modifiers.from_startup) modifiers.delay = parse_duration(text);
+  });
+  read_option(timer, "repeat-count", errors,
+              [&](std::string_view text) { modifiers.repeats = parse_integer(text, -1, INT_MAX); });
   return modifiers;
 }
 
@@ -170,25 +171,12 @@ Timer read_timer(const Node& element, const FileDefaults& defaults, ScheduleCach
   Timer timer{.trigger = {.service = defaults.service, .zone = defaults.zone}};
   Trigger& trigger = timer.trigger;
   trigger.name = element.text_of("name");
-  trigger.description = element.text_of("desc");
-  trigger.calendar = fmt::to_string(fmt::join(list_items(element.text_of("calendar")), ", "));
-  trigger.params = read_named_values(element, "param", errors);
   if (const Node* reference = element.find("task-ref")) {
     trigger.task = trim(one_value(*reference, {"ref"}, errors));
     timer.task_line = reference->line;
   }
   read_schedule(element, schedules, timer, errors);
-
-  const auto parse_priority = [](std::string_view text) { return parse_int(text); };
-  const auto parse_time = [&](std::string_view text) {
-    return parse_instant(text, trigger.zone.empty() ? Zone::local() : Zone::named(trigger.zone));
-  };
-  read_option(element, "zone", trigger.zone, parse_zone_name, errors);
-  read_option(element, "start", trigger.start, parse_time, errors);
-  read_option(element, "end", trigger.end, parse_time, errors);
-  read_option(element, "priority", trigger.priority, parse_priority, errors);
-  read_option(element, "misfire", trigger.misfire, parse_misfire_policy, errors);
-  read_option(element, "jitter", trigger.jitter, parse_duration, errors);
+  read_fields(element, trigger, errors);
 
   // After an error, what seems to be missing is most likely the thing that was misspelt.
   if (errors.count() > earlier_errors) return timer;

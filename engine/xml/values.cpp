@@ -31,21 +31,6 @@ std::vector<std::string> list_items(std::string_view text) {
   return items;
 }
 
-int parse_int(std::string_view text, int least) {
-  const auto number = to_integer(text);
-  if (!number) throw InvalidInput(fmt::format("'{}' is not a whole number", text));
-  if (*number < least) throw InvalidInput(fmt::format("{} is too small; the least is {}", text, least));
-  if (*number > std::numeric_limits<int>::max()) throw InvalidInput(fmt::format("{} is too large", text));
-  return static_cast<int>(*number);
-}
-
-bool parse_flag(std::string_view text) {
-  const std::string word = lower(text);
-  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
-  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  throw InvalidInput(fmt::format("'{}' is neither true nor false", text));
-}
-
 std::string parse_zone_name(std::string_view text) { return Zone::named(text).name(); }
 
 std::string_view one_value(const Node& node, std::initializer_list<std::string_view> names, Errors& errors) {

@@ -4,8 +4,6 @@
 #include <detent/text.hpp>
 #include <detent/xml.hpp>
 
-#include <limits>
-
 // Reading the values that several elements share. Each `parse_` function throws InvalidInput.
 
 namespace detent::xml {
@@ -19,9 +17,6 @@ std::string one_line(std::string_view text);
 /// The items between commas and line ends, each as `one_line` gives it.
 std::vector<std::string> list_items(std::string_view text);
 
-int parse_int(std::string_view text, int least = std::numeric_limits<int>::min());
-bool parse_flag(std::string_view text);
-
 /// The zone's name as Detent spells it.
 std::string parse_zone_name(std::string_view text);
 
@@ -31,13 +26,13 @@ std::string_view one_value(const Node& node, std::initializer_list<std::string_v
 /// The `<ELEMENT name value>` children of `parent`.
 Params read_named_values(const Node& parent, std::string_view element, Errors& errors);
 
-/// Sets `value` from the trimmed text of the option, if `parent` has it.
-template <class Value, class Parse>
-void read_option(const Node& parent, std::string_view name, Value& value, Parse&& parse, Errors& errors) {
+/// Calls `read` with the trimmed text of the option, if `parent` has it, and reports what that refuses.
+template <class Read>
+void read_option(const Node& parent, std::string_view name, Errors& errors, Read&& read) {
   const Node* option = parent.find(name);
   if (!option) return;
   try {
-    value = parse(trim(option->text));
+    read(trim(option->text));
   } catch (const InvalidInput& error) {
     const std::string cause = error.what();
     errors.add(option->line, cause.starts_with(name) ? cause : option->name + ": " + cause);

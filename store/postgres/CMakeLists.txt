@@ -1,5 +1,4 @@
 find_package(PostgreSQL 14 REQUIRED)
 
 detent_library(postgres address.cpp batch.cpp postgres_connection.cpp postgres_database.cpp wire.cpp)
-target_include_directories(detent_postgres PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(detent_postgres PUBLIC detent::store PRIVATE fmt::fmt PostgreSQL::PostgreSQL)

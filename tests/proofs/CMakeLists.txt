@@ -3,6 +3,7 @@ detent_test(proofs
           ledger.cpp
           model.cpp node_process.cpp simulation_test.cpp stress_test.cpp
   LIBRARIES detent::detent SQLite::SQLite3)
+target_include_directories(proofs_test PRIVATE ${PROJECT_SOURCE_DIR})
 
 # A second hundred seeds, which can run beside the first.
 add_test(NAME simulation COMMAND proofs_test --source-file=*simulation*)

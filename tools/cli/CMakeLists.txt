@@ -8,6 +8,7 @@ add_executable(detent_program
   command.cpp
   copy.cpp
   edits.cpp
+  field_options.cpp
   host.cpp
   import.cpp
   json_lines.cpp
@@ -35,7 +36,7 @@ set_target_properties(detent_program PROPERTIES OUTPUT_NAME detent RUNTIME_OUTPU
 # Plugins find all of the library's public interface in the program.
 set_target_properties(detent_program PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(detent_program PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-foreach(library triggers misfire store xml detent)
+foreach(library base triggers misfire model store xml detent)
   set_property(TARGET detent_program PROPERTY LINK_LIBRARY_OVERRIDE_detent_${library} WHOLE_ARCHIVE)
 endforeach()
 install(TARGETS detent_program)

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "cli/field_options.hpp"
 #include "cli/json_lines.hpp"
 #include "cli/options.hpp"
 #include "cli/progress.hpp"
@@ -37,7 +38,7 @@ class AddCommand : public StoreCommand {
  private:
   void declare_own(Syntax& syntax) override {
     syntax.argument("NAME", "[SERVICE/]NAME of the trigger, and of the task unless --task names it", name_);
-    syntax.argument("SCHEDULE", "When to fire; leave it out to add only a task", trigger_.schedule,
+    syntax.argument("SCHEDULE", "When to fire; leave it out to add only a task", schedule_,
                     Syntax::Times::optional);
     syntax.text("--service", "SERVICE", "The service to add to (default: the task's, or 'default')",
                 service_);
@@ -45,61 +46,14 @@ class AddCommand : public StoreCommand {
     syntax.pairs("--param", "A parameter: the trigger's with --task, else the task's", params_);
     syntax.text("--description", "TEXT", "What it is for", description_);
     syntax.flag("--replace", "Overwrite what has that name; counts and history stay", replace_);
-    declare_trigger(syntax);
-    declare_task(syntax);
-  }
-
-  void declare_trigger(Syntax& syntax) {
     syntax.heading("The trigger");
-    syntax.text("--schedule", "SCHEDULE", "The same as the SCHEDULE argument", schedule_option_);
-    syntax.text("--zone", "ZONE", "The schedule's zone (default: the machine's)", trigger_.zone);
-    syntax.number("--priority", "Higher goes first when due together (default: 5)", trigger_.priority,
-                  std::numeric_limits<int>::min());
-    syntax.text("--start", "TIME", "Fire no earlier than this", start_);
-    syntax.text("--end", "TIME", "Fire no later than this", end_);
-    syntax.value("--misfire", "POLICY", "When late: smart (default), fire-once, skip or fire-all",
-                 [this](const std::string& text) { trigger_.misfire = parse_misfire_policy(text); });
-    syntax.text("--calendar", "NAME,...", "Keep out of these calendars' time", trigger_.calendar);
-    syntax.duration("--jitter", "Shift every time by a fixed amount below this", trigger_.jitter);
-  }
-
-  void declare_task(Syntax& syntax) {
+    trigger_options_.declare(syntax, FieldGroup::general);
     syntax.heading("The task");
-    syntax.text("--command", "COMMAND", "Run this shell command", task_.command);
-    syntax.text("--class", "CLASS", "Run this C++ class", task_.class_name);
-    syntax.value(
-        "--url", "URL", "Call this URL; repeat it to give others to fall back on",
-        [this](const std::string& url) { task_.http.urls.push_back(url); }, Syntax::Times::repeated);
-    syntax.value("--concurrency", "N", "Runs at once, or 'unlimited' (default: 1)",
-                 [this](const std::string& text) { task_.concurrency = parse_concurrency(text); });
-    syntax.value("--overlap", "POLICY", "At that limit: wait (default), skip or replace",
-                 [this](const std::string& text) { task_.overlap = parse_overlap(text); });
-    syntax.duration("--timeout", "Stop a run that takes longer", task_.timeout);
-    syntax.number("--retries", "Further attempts after a failure (default: 0)", task_.retries, 0);
-    syntax.value("--backoff", "WAIT", "Between attempts: 30s, 10s..1h or exponential (default)",
-                 [this](const std::string& text) { task_.backoff = Backoff::parse(text); });
-    syntax.flag("--recover", "Run again after an interruption", task_.recover);
-    syntax.text("--host", "HOST", "Run only on this node, host name or address", task_.host);
-
+    task_options_.declare(syntax, FieldGroup::general);
     syntax.heading("A command");
-    syntax.text("--shell", "PATH", "The shell (default: /bin/sh)", task_.shell);
-    syntax.text("--dir", "FOLDER", "Where it runs (default: the current folder)", task_.dir);
-    syntax.text("--user", "USER", "Who it runs as", task_.user);
-    syntax.pairs("--env", "An environment variable", task_.env);
-    syntax.number("--uninstall-status", "The exit status that ends its trigger for good",
-                  task_.uninstall_status, 1, 255);
-
+    task_options_.declare(syntax, FieldGroup::command);
     syntax.heading("An HTTP call");
-    syntax.text("--method", "METHOD", "The method (default: GET)", task_.http.method);
-    syntax.value(
-        "--header", "'NAME: VALUE'", "A header; may be repeated",
-        [this](const std::string& text) {
-          const auto colon = text.find(':');
-          if (colon == std::string::npos) throw InvalidInput("write a header as 'NAME: VALUE'");
-          task_.http.headers[std::string(trim(text.substr(0, colon)))] = trim(text.substr(colon + 1));
-        },
-        Syntax::Times::repeated);
-    syntax.text("--body", "TEXT", "The request's body", task_.http.body);
+    task_options_.declare(syntax, FieldGroup::http);
   }
 
   bool has_task() const {
@@ -108,22 +62,25 @@ class AddCommand : public StoreCommand {
   bool has_trigger() const { return !trigger_.schedule.empty(); }
 
   void refuse_idle_options() const {
-    const bool about_command =
-        !task_.shell.empty() || !task_.user.empty() || !task_.env.empty() || task_.uninstall_status;
-    if (about_command && task_.command.empty()) {
-      throw InvalidInput(
-          "--shell, --user, --env and --uninstall-status need --command; other tasks take --param");
-    }
-    if (task_.http.urls.empty() && task_.http != HttpCall()) {
-      throw InvalidInput("--method, --header and --body need --url");
+    for (const Field<Task>& field : fields<Task>()) {
+      if (field.is_default(task_)) continue;
+      // An HTTP call reads its secret files from `dir`.
+      if (field.group == FieldGroup::command && task_.command.empty() && field.name != "dir") {
+        throw InvalidInput(
+            fmt::format("options such as --{} need --command; other tasks take --param", field.option));
+      }
+      if (field.group == FieldGroup::http && task_.http.urls.empty())
+        throw InvalidInput(fmt::format("options such as --{} need --url", field.option));
     }
   }
 
   /// Completes the definitions from the options, as far as that needs no store.
   void define() {
-    if (!schedule_option_.empty()) {
+    task_ = task_options_.read();
+    trigger_ = trigger_options_.read();
+    if (!schedule_.empty()) {
       if (has_trigger()) throw InvalidInput("give the schedule once, as an argument or with --schedule");
-      trigger_.schedule = schedule_option_;
+      trigger_.schedule = schedule_;
     }
     if (!has_task() && !has_trigger()) {
       throw InvalidInput("give a SCHEDULE for a trigger, or --command, --class or --url for a task, or both");
@@ -133,8 +90,7 @@ class AddCommand : public StoreCommand {
           "a task's options need --command, --class or --url; --replace overwrites a task whole");
     }
     refuse_idle_options();
-    if (!has_trigger() &&
-        (trigger_ != Trigger() || !start_.empty() || !end_.empty() || !task_name_.empty())) {
+    if (!has_trigger() && (trigger_ != Trigger() || !task_name_.empty())) {
       throw InvalidInput("--task and a trigger's options need a SCHEDULE");
     }
 
@@ -148,14 +104,10 @@ class AddCommand : public StoreCommand {
     (about_task ? task_.params : trigger_.params) = params_;
     (about_task ? task_.description : trigger_.description) = description_;
 
-    task_.http.method = upper(task_.http.method);
     if (task_.class_name.empty() && !task_.dir.starts_with('~')) {
       const auto here = std::filesystem::current_path();
       task_.dir = task_.dir.empty() ? here : (here / task_.dir).lexically_normal();
     }
-    const Zone zone = trigger_.zone.empty() ? Zone::local() : Zone::named(trigger_.zone);
-    if (!start_.empty()) trigger_.start = parse_time("--start", start_, zone, Clock().now());
-    if (!end_.empty()) trigger_.end = parse_time("--end", end_, zone, Clock().now());
     if (has_task()) validate(task_);
     if (has_trigger()) validate(trigger_);
   }
@@ -188,12 +140,13 @@ class AddCommand : public StoreCommand {
   std::string name_;
   std::string service_;
   std::string task_name_;
-  std::string schedule_option_;
+  std::string schedule_;
   std::string description_;
-  std::string start_;
-  std::string end_;
   Params params_;
   bool replace_ = false;
+  // `--param` and `--description` may be either's.
+  FieldOptions<Task> task_options_{{"params", "description"}};
+  FieldOptions<Trigger> trigger_options_{{"params", "description"}};
   Task task_;
   Trigger trigger_;
 };

@@ -72,6 +72,11 @@ void Syntax::flag(const std::string& name, const std::string& help, bool& target
   app_.add_flag(name, target, help);
 }
 
+void Syntax::flag(const std::string& name, const std::string& help, std::function<void(bool)> reader) {
+  app_.add_flag_function(
+      name, [reader = std::move(reader)](std::int64_t count) { reader(count > 0); }, help);
+}
+
 void Syntax::argument(const std::string& name, const std::string& help, std::string& target, Times times) {
   value(name, "", help, non_empty_into(target), times);
 }
@@ -93,14 +98,6 @@ void Syntax::pairs(const std::string& name, const std::string& help, Params& tar
 }
 
 void Syntax::heading(const std::string& title) { app_.option_defaults()->group(title); }
-
-std::int64_t Syntax::parse_number(std::string_view text, std::int64_t least, std::int64_t most) {
-  const auto number = to_integer(trim(text));
-  if (number && *number >= least && *number <= most) return *number;
-  throw InvalidInput(most == std::numeric_limits<std::int64_t>::max()
-                         ? fmt::format("'{}' is not a whole number of {} or more", text, least)
-                         : fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
-}
 
 Command* choose_command(const Commands& commands, std::span<char*> arguments) {
   CLI::App program("Detent, a durable job scheduler.", "detent");

@@ -2,6 +2,7 @@
 
 #include <detent/definitions.hpp>
 #include <detent/error.hpp>
+#include <detent/text.hpp>
 
 #include <concepts>
 #include <functional>
@@ -30,6 +31,7 @@ class Syntax {
   void value(const std::string& name, const std::string& placeholder, const std::string& help, Reader reader,
              Times times = Times::optional);
   void flag(const std::string& name, const std::string& help, bool& target);
+  void flag(const std::string& name, const std::string& help, std::function<void(bool)> reader);
 
   /// These refuse empty text, which is usually a shell variable that was not set.
   void argument(const std::string& name, const std::string& help, std::string& target,
@@ -48,14 +50,12 @@ class Syntax {
   void number(const std::string& name, const std::string& help, Target& target, Integer least,
               Integer most = std::numeric_limits<Integer>::max()) {
     value(name, "N", help, [&target, least, most](const std::string& text) {
-      target = static_cast<Integer>(parse_number(text, least, most));
+      target = static_cast<Integer>(parse_integer(text, least, most));
     });
   }
 
   /// Puts the options that follow under a heading of their own in `--help`.
   void heading(const std::string& title);
-
-  static std::int64_t parse_number(std::string_view text, std::int64_t least, std::int64_t most);
 
  private:
   CLI::App& app_;

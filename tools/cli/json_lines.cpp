@@ -40,9 +40,9 @@ void print_json(const Explanation& explanation) { print_object(report::to_json(e
 void print_json(const ChangeCount& count) { print_object(report::to_json(count)); }
 void print_json(const Removal& removal) { print_object(report::to_json(removal)); }
 
-void print_fields(std::initializer_list<Field> fields) {
+void print_fields(std::initializer_list<JsonMember> fields) {
   report::Json object;
-  for (const Field& field : fields) {
+  for (const JsonMember& field : fields) {
     std::visit([&](const auto& value) { object[field.name] = value; }, field.value);
   }
   print_object(object);

@@ -17,10 +17,10 @@ void print_json(const Explanation& explanation);
 void print_json(const ChangeCount& count);
 void print_json(const Removal& removal);
 
-struct Field {
+struct JsonMember {
   const char* name;
   std::variant<std::string, std::int64_t, bool> value;
 };
-void print_fields(std::initializer_list<Field> fields);
+void print_fields(std::initializer_list<JsonMember> fields);
 
 }  // namespace detent::cli

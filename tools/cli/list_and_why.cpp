@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include <set>
-#include <sstream>
 #include <utility>
 
 namespace detent::cli {
@@ -34,8 +33,8 @@ class Problems {
       if (service.load_error.empty() || (!target.service.empty() && target.service != service.name)) continue;
       lines_.push_back(
           fmt::format("Problem with {}: it was refused, and the old schedule goes on", service.file));
-      std::istringstream errors(service.load_error);
-      for (std::string error; std::getline(errors, error);) lines_.push_back("  " + error);
+      for (const std::string_view error : split(service.load_error, "\n"))
+        lines_.push_back(fmt::format("  {}", error));
     }
     if (json) {
       for (const auto& line : lines_) remark(line);
@@ -245,10 +244,9 @@ class WhyCommand : public StoreCommand {
     Table table;
     for (const auto& [topic, text] : explanation.lines) {
       const bool bad = topic == "problem" || topic == "last failure";
-      std::istringstream lines(text);
       std::string label = "  " + topic;
-      for (std::string line; std::getline(lines, line); label.clear()) {
-        table.add({{label, bad ? Colour::red : Colour::dim}, line});
+      for (const std::string_view line : split(text, "\n")) {
+        table.add({{std::exchange(label, ""), bad ? Colour::red : Colour::dim}, line});
       }
     }
     table.print();

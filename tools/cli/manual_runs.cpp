@@ -11,7 +11,7 @@ namespace {
 
 void declare_run_id(Syntax& syntax, RunId& id) {
   const auto read = [&id](const std::string& text) {
-    id = Syntax::parse_number(text, 1, std::numeric_limits<RunId>::max());
+    id = parse_integer(text, 1, std::numeric_limits<RunId>::max());
   };
   syntax.value("RUN", "", "A run's number, as 'detent runs' shows it", read, Syntax::Times::required);
 }

@@ -104,7 +104,9 @@ void declare_misfire_limits(Syntax& syntax, MisfireLimits& limits);
 void declare_list(Syntax& syntax, const std::string& name, const std::string& placeholder,
                   const std::string& help, std::function<void(std::string_view word)> add);
 
-/// Reads the value of `option`: ISO 8601, `now`, `in 2h` or `2h ago`.
+/// ISO 8601, `now`, `in 2h` or `2h ago`.
+Instant parse_time(std::string_view text, const Zone& zone, Instant now);
+/// The same for the value of `option`, which its refusal names.
 Instant parse_time(const std::string& option, std::string_view text, const Zone& zone, Instant now);
 
 /// `--from` and `--to`.

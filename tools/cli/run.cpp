@@ -51,7 +51,7 @@ class RunCommand : public Command {
     declare_misfire_limits(syntax, options_.misfire);
     syntax.value("--keep-days", "N", "Days of history to keep (default: 30)",
                  [this](const std::string& text) {
-                   options_.history.age = std::chrono::days(Syntax::parse_number(text, 1, 36'500));
+                   options_.history.age = std::chrono::days(parse_integer(text, 1, 36'500));
                  });
     syntax.number("--keep-runs", "Runs to keep for each trigger (default: 10000)",
                   options_.history.runs_per_trigger, std::int64_t{1});

@@ -1,5 +1,8 @@
 #include <libxml/xmlwriter.h>
+#include <detent/fields.hpp>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 
 #include "plan.hpp"
@@ -62,6 +65,21 @@ class XmlWriter {
   std::unique_ptr<xmlTextWriter, decltype(&xmlFreeTextWriter)> writer_{nullptr, xmlFreeTextWriter};
 };
 
+/// What the source's scheduler does about overlap, crashes and misfires is written out, default or not.
+constexpr std::array<std::string_view, 3> always_written{"concurrency", "recover", "misfire"};
+
+/// Those fields of a group that hold one value, and are not the text of an element.
+template <class Definition>
+void write_attributes(XmlWriter& out, const Definition& definition, FieldGroup group) {
+  for (const Field<Definition>& field : fields<Definition>()) {
+    const bool is_element = field.tag == "desc" || field.tag == "command" ||
+                            field.member.type == FieldType::pairs || field.member.type == FieldType::schedule;
+    if (field.group != group || is_element) continue;
+    if (!field.is_default(definition) || std::ranges::count(always_written, field.name) != 0)
+      out.attribute(std::string(field.tag).c_str(), to_text(field.member.get(definition)));
+  }
+}
+
 void write_named_values(XmlWriter& out, const char* element, const Params& values) {
   for (const auto& [name, value] : values) {
     out.open(element);
@@ -71,21 +89,14 @@ void write_named_values(XmlWriter& out, const char* element, const Params& value
   }
 }
 
-// What the source's scheduler does about overlap, crashes and misfires is written out, default or not.
-
 void write_task(XmlWriter& out, const Task& task) {
   out.open("task");
   out.attribute("name", task.name);
-  out.attribute("class", task.class_name);
-  out.attribute("concurrency",
-                task.concurrency == Task::unlimited ? "unlimited" : std::to_string(task.concurrency));
-  out.attribute("recover", task.recover ? "true" : "false");
+  write_attributes(out, task, FieldGroup::general);
   out.element("desc", task.description);
   if (!task.command.empty()) {
     out.open("command");
-    out.attribute("shell", task.shell);
-    out.attribute("dir", task.dir);
-    out.attribute("user", task.user);
+    write_attributes(out, task, FieldGroup::command);
     out.text(task.command);
     out.close();
   }
@@ -95,15 +106,13 @@ void write_task(XmlWriter& out, const Task& task) {
 }
 
 void write_timer(XmlWriter& out, const Timer& timer) {
-  const Trigger& trigger = timer.trigger;
+  Trigger trigger = timer.trigger;
+  trigger.start = trigger.end = std::nullopt;
   out.open("timer");
   out.attribute("name", trigger.name);
-  out.attribute("zone", trigger.zone);
+  write_attributes(out, trigger, FieldGroup::general);
   out.attribute("start", timer.start);
   out.attribute("end", timer.end);
-  if (trigger.priority != Trigger().priority) out.attribute("priority", std::to_string(trigger.priority));
-  if (trigger.jitter != Duration{}) out.attribute("jitter", format_duration(trigger.jitter));
-  out.attribute("misfire", to_string(trigger.misfire));
   out.element("desc", trigger.description);
   out.element(Schedule::parse(trigger.schedule).kind() == Schedule::Kind::cron ? "cron" : "schedule",
               trigger.schedule);

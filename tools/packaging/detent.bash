@@ -30,16 +30,15 @@ _detent() {
   help=$("$program" "${command[@]}" --help 2>/dev/null)
 
   case $previous in
-    --misfire) _detent_offer < <(printf '%s\n' smart fire-once skip fire-all) ;;
-    --overlap) _detent_offer < <(printf '%s\n' wait skip replace) ;;
     --state) _detent_offer < <(printf '%s\n' active paused complete uninstalled removed invalid) ;;
     --status)
       _detent_offer < <(printf '%s\n' queued running succeeded failed timed_out cancelled interrupted skipped)
       ;;
     --zone) _detent_offer < <(awk '$1 == "Z" { print $2 }' /usr/share/zoneinfo/tzdata.zi 2>/dev/null) ;;
+    --*) _detent_offer < <(sed -nE "s/^  ${previous//[^a-z-]/} \{([a-z,-]+)\}.*/\1/p" <<<"$help" | tr , '\n') ;;
   esac
   # The value of any other option is left to the shell, which offers files.
-  [[ $previous == --* ]] && grep -qE -- "^  $previous [A-Z']" <<<"$help" && return
+  [[ $previous == --* ]] && grep -qE -- "^  $previous [A-Z'{]" <<<"$help" && return
 
   if [[ $current == -* ]]; then
     _detent_offer < <(sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p' <<<"$help")

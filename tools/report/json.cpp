@@ -33,14 +33,12 @@ Json change_json(const Change& change, const Zone& zone) {
   return json;
 }
 
-Json http_json(const HttpCall& call) {
-  if (call.urls.empty()) return {};
-  Json json;
-  json["urls"] = call.urls;
-  json["method"] = call.method;
-  json["headers"] = object_of(call.headers);
-  json["body"] = or_null(call.body);
-  return json;
+template <class Definition>
+void add_fields(Json& json, const Definition& definition, const Zone& zone, bool of_http) {
+  for (const Field<Definition>& field : fields<Definition>()) {
+    if ((field.group == FieldGroup::http) == of_http)
+      json[std::string(field.name)] = field_json(field.member.get(definition), zone);
+  }
 }
 
 }  // namespace
@@ -49,29 +47,31 @@ Json to_json(const std::optional<Instant>& instant, const Zone& zone) {
   return instant ? Json(format_instant(*instant, zone)) : Json();
 }
 
+Json field_json(const FieldValue& value, const Zone& zone) {
+  return std::visit(
+      [&]<class Value>(const Value& given) -> Json {
+        if constexpr (std::is_same_v<Value, std::monostate>) {
+          return {};
+        } else if constexpr (std::is_same_v<Value, Instant>) {
+          return format_instant(given, zone);
+        } else if constexpr (std::is_same_v<Value, Params>) {
+          return object_of(given);
+        } else {
+          return given;
+        }
+      },
+      value);
+}
+
 Json to_json(const TaskInfo& info, const Zone& zone) {
   const Task& task = info.task;
-  Json json = with_room_for(24);
+  Json json = with_room_for(fields<Task>().size() + 8);
   json["service"] = task.service;
   json["name"] = task.name;
-  json["description"] = or_null(task.description);
-  json["class"] = or_null(task.class_name);
-  json["command"] = or_null(task.command);
+  add_fields(json, task, zone, false);
   json["url"] = task.http.urls.empty() ? Json() : Json(task.http.urls.front());
-  json["http"] = http_json(task.http);
-  json["host"] = or_null(task.host);
-  json["params"] = object_of(task.params);
-  json["concurrency"] = task.concurrency == Task::unlimited ? Json("unlimited") : Json(task.concurrency);
-  json["overlap"] = to_string(task.overlap);
-  json["timeout"] = task.timeout ? Json(format_duration(*task.timeout)) : Json();
-  json["retries"] = task.retries;
-  json["backoff"] = task.backoff.text();
-  json["recover"] = task.recover;
-  json["shell"] = or_null(task.shell);
-  json["dir"] = or_null(task.dir);
-  json["user"] = or_null(task.user);
-  json["env"] = object_of(task.env);
-  json["uninstall_status"] = task.uninstall_status ? Json(*task.uninstall_status) : Json();
+  Json& http = json["http"];
+  if (!task.http.urls.empty()) add_fields(http, task, zone, true);
   json["paused"] = info.paused;
   json["declared"] = info.declared;
   json["problem"] = or_null(info.problem);
@@ -81,27 +81,21 @@ Json to_json(const TaskInfo& info, const Zone& zone) {
 
 Json to_json(const TriggerInfo& info, const Zone& zone) {
   const Trigger& trigger = info.trigger;
-  Json json = with_room_for(23);
+  Json json = with_room_for(fields<Trigger>().size() + 13);
   json["service"] = trigger.service;
   json["name"] = trigger.name;
   json["task"] = trigger.task;
+  add_fields(json, trigger, zone, false);
+  // These are strings even where an invalid trigger has none.
   json["schedule"] = trigger.schedule;
-  json["meaning"] = or_null(meaning(trigger.schedule));
   json["zone"] = trigger.zone;
-  json["priority"] = trigger.priority;
+  json["meaning"] = or_null(meaning(trigger.schedule));
   json["state"] = to_string(info.state);
   json["next_fire_time"] = to_json(info.next_fire_time, zone);
   json["prev_fire_time"] = to_json(info.prev_fire_time, zone);
   json["fire_count"] = info.fire_count;
   json["misfire_count"] = info.misfire_count;
   json["last_status"] = info.last_status ? Json(to_string(*info.last_status)) : Json();
-  json["description"] = or_null(trigger.description);
-  json["start"] = to_json(trigger.start, zone);
-  json["end"] = to_json(trigger.end, zone);
-  json["misfire"] = to_string(trigger.misfire);
-  json["calendar"] = or_null(trigger.calendar);
-  json["jitter"] = trigger.jitter == Duration() ? Json() : Json(format_duration(trigger.jitter));
-  json["params"] = object_of(trigger.params);
   json["declared"] = info.declared;
   json["problem"] = or_null(info.problem);
   json["change"] = change_json(info.change, zone);

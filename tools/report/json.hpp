@@ -1,6 +1,7 @@
 #pragma once
 
 #include <detent/control.hpp>
+#include <detent/fields.hpp>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -22,6 +23,8 @@ Json to_json(const NamedCalendar& calendar);
 Json to_json(const Explanation& explanation);
 Json to_json(const ChangeCount& count);
 Json to_json(const Removal& removal);
+
+Json field_json(const FieldValue& value, const Zone& zone);
 
 /// One line of valid JSON, whatever bytes the strings hold: what is not UTF-8 becomes U+FFFD.
 std::string dump(const Json& json);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <detent/error.hpp>
+#include <detent/fields.hpp>
 #include <detent/text.hpp>
 #include <nlohmann/json.hpp>
 
@@ -55,7 +56,7 @@ class Fields {
       throw InvalidInput((path_.empty() ? "the body" : path_) + " must be a JSON object");
   }
 
-  const Value* find(const char* name) {
+  const Value* find(std::string_view name) {
     known_.emplace_back(name);
     const auto found = object_.find(name);
     return found == object_.end() || found->is_null() ? nullptr : &*found;
@@ -69,30 +70,14 @@ class Fields {
     if (!holds) throw InvalidInput(fmt::format("{} must be {}", path(name), what));
   }
 
-  void read(const char* name, std::string& text) {
+  void read(std::string_view name, std::string& text) {
     if (const Value* value = find(name)) {
       require(value->is_string(), name, "a string");
       text = *value;
     }
   }
 
-  void read(const char* name, bool& flag) {
-    if (const Value* value = find(name)) {
-      require(value->is_boolean(), name, "true or false");
-      flag = *value;
-    }
-  }
-
-  template <class Destination>
-  void read_integer(const char* name, Destination& number) {
-    if (const Value* value = find(name)) {
-      require(value->is_number_integer() && std::abs(value->get<double>()) < 1e9, name,
-              "a whole number under a billion");
-      number = value->get<int>();
-    }
-  }
-
-  void read(const char* name, Params& params) {
+  void read(std::string_view name, Params& params) {
     if (const Value* value = find(name)) {
       require(value->is_object(), name, "an object");
       for (const auto& [key, item] : value->get_ref<const Value::object_t&>()) {
@@ -102,15 +87,20 @@ class Fields {
     }
   }
 
-  /// For a string that `parse` understands.
-  template <class Destination, class Parse>
-  void read(const char* name, Destination& destination, Parse parse) {
-    std::string text;
-    read(name, text);
-    try {
-      if (!text.empty()) destination = parse(text);
-    } catch (const InvalidInput& error) {
-      throw InvalidInput(fmt::format("{}: {}", path(name), error.what()));
+  /// The fields of the table that are, or are not, part of an HTTP call.
+  template <class Definition>
+  void read_table(Definition& definition, bool of_http) {
+    for (const Field<Definition>& field : fields<Definition>()) {
+      const Value* value = (field.group == FieldGroup::http) == of_http ? find(field.name) : nullptr;
+      if (value == nullptr) continue;
+      FieldValue given = typed(field.name, field.member.type, *value);
+      try {
+        const auto* text = std::get_if<std::string>(&given);
+        if (text == nullptr) field.member.set(definition, std::move(given));
+        if (text != nullptr && !text->empty()) field.member.parse(definition, *text);
+      } catch (const InvalidInput& error) {
+        throw InvalidInput(fmt::format("{}: {}", path(field.name), error.what()));
+      }
     }
   }
 
@@ -134,61 +124,63 @@ class Fields {
   }
 
  private:
+  FieldValue typed(std::string_view name, FieldType type, const Value& value) {
+    switch (type) {
+      case FieldType::flag:
+        require(value.is_boolean(), name, "true or false");
+        return value.get<bool>();
+      case FieldType::count:
+        if (value == "unlimited") return value.get<std::string>();
+        [[fallthrough]];
+      case FieldType::integer:
+        require(value.is_number_integer() && std::abs(value.get<double>()) < 1e9, name,
+                "a whole number under a billion");
+        return value.get<std::int64_t>();
+      case FieldType::pairs: {
+        Params pairs;
+        read(name, pairs);
+        return pairs;
+      }
+      case FieldType::list:
+        require(value.is_array() && std::ranges::all_of(value, &Value::is_string), name,
+                "an array of strings");
+        return value.get<std::vector<std::string>>();
+      default:
+        if (type == FieldType::content && !value.is_string()) return value.dump();
+        require(value.is_string(), name, "a string");
+        return value.get<std::string>();
+    }
+  }
+
   const Value& object_;
   std::string path_;
   std::vector<std::string_view> known_;
 };
 
 /// `task_url` is called unless the object has its own.
-HttpCall http_from(Fields fields, const std::string& task_url) {
-  HttpCall call;
-  fields.read("url", call.urls, [](const std::string& url) { return std::vector{url}; });
-  if (const Value* urls = fields.find("urls")) {
-    fields.require(call.urls.empty(), "urls", "left out where there is a url");
-    fields.require(urls->is_array() && std::ranges::all_of(*urls, &Value::is_string), "urls",
-                   "an array of strings");
-    urls->get_to(call.urls);
-  }
-  if (call.urls.empty() && !task_url.empty()) call.urls = {task_url};
-  fields.read("method", call.method, upper);
-  fields.read("headers", call.headers);
-  if (const Value* body = fields.find("body"))
-    call.body = body->is_string() ? body->get<std::string>() : body->dump();
+void read_http(Fields fields, const std::string& task_url, Task& task) {
+  std::string url;
+  fields.read("url", url);
+  fields.require(url.empty() || fields.find("urls") == nullptr, "urls", "left out where there is a url");
+  fields.read_table(task, true);
+  if (url.empty()) url = task_url;
+  if (task.http.urls.empty() && !url.empty()) task.http.urls = {url};
   fields.finish();
-  fields.require(!call.urls.empty(), "url", "given, or else urls");
-  return call;
+  fields.require(!task.http.urls.empty(), "url", "given, or else urls");
 }
 
 Task task_from(Fields fields, const Place& place) {
   Task task;
   fields.read_place(place, task.service, task.name);
-  fields.read("description", task.description);
-  fields.read("class", task.class_name);
-  fields.read("command", task.command);
+  fields.read_table(task, false);
   std::string url;
   fields.read("url", url);
-  if (!url.empty()) task.http.urls = {url};
-  if (const Value* http = fields.find("http")) task.http = http_from({*http, fields.path("http")}, url);
-  fields.require(url.empty() || url == task.http.urls.front(), "url", "the first of http.urls, or left out");
-
-  fields.read("params", task.params);
-  if (const Value* limit = fields.find("concurrency"); limit != nullptr && *limit == "unlimited") {
-    task.concurrency = Task::unlimited;
-  } else {
-    fields.read_integer("concurrency", task.concurrency);
-    fields.require(task.concurrency > 0, "concurrency", "1 or more, or \"unlimited\"");
+  if (const Value* http = fields.find("http")) {
+    read_http({*http, fields.path("http")}, url, task);
+  } else if (!url.empty()) {
+    task.http.urls = {url};
   }
-  fields.read("overlap", task.overlap, parse_overlap);
-  fields.read("timeout", task.timeout, parse_duration);
-  fields.read_integer("retries", task.retries);
-  fields.read("backoff", task.backoff, Backoff::parse);
-  fields.read("recover", task.recover);
-  fields.read("host", task.host);
-  fields.read("shell", task.shell);
-  fields.read("dir", task.dir);
-  fields.read("user", task.user);
-  fields.read("env", task.env);
-  fields.read_integer("uninstall_status", task.uninstall_status);
+  fields.require(url.empty() || url == task.http.urls.front(), "url", "the first of http.urls, or left out");
   fields.finish({"paused", "declared", "problem", "change"});
   return task;
 }
@@ -197,19 +189,7 @@ Trigger trigger_from(Fields fields, const Place& place) {
   Trigger trigger;
   fields.read_place(place, trigger.service, trigger.name);
   fields.read("task", trigger.task);
-  fields.read("schedule", trigger.schedule);
-  fields.read("zone", trigger.zone);
-  fields.read_integer("priority", trigger.priority);
-  const auto in_zone = [&](const std::string& text) {
-    return parse_instant(text, trigger.zone.empty() ? Zone::local() : Zone::named(trigger.zone));
-  };
-  fields.read("start", trigger.start, in_zone);
-  fields.read("end", trigger.end, in_zone);
-  fields.read("misfire", trigger.misfire, parse_misfire_policy);
-  fields.read("calendar", trigger.calendar);
-  fields.read("jitter", trigger.jitter, parse_duration);
-  fields.read("params", trigger.params);
-  fields.read("description", trigger.description);
+  fields.read_table(trigger, false);
   fields.finish({"meaning", "state", "next_fire_time", "prev_fire_time", "fire_count", "misfire_count",
                  "last_status", "declared", "problem", "change", "next_times"});
   fields.require(!trigger.task.empty(), "task", "given");

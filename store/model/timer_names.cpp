@@ -1,7 +1,6 @@
-#include "identity.hpp"
+#include "timer_names.hpp"
 
 #include <fmt/format.h>
-#include <detent/text.hpp>
 
 #include <memory_resource>
 #include <unordered_map>
@@ -9,31 +8,6 @@
 
 namespace detent::store {
 namespace {
-
-class Digest {
- public:
-  Digest() { text_.reserve(256); }
-
-  Digest& add(std::string_view label, std::string_view text) {
-    if (!text.empty()) text_.append(label).append(std::to_string(text.size())).append(":").append(text);
-    return *this;
-  }
-  Digest& add(std::string_view label, std::int64_t number, std::int64_t usual) {
-    return number == usual ? *this : add(label, std::to_string(number));
-  }
-  Digest& add(std::string_view label, std::optional<Instant> instant) {
-    return instant ? add(label, std::to_string(instant->time_since_epoch().count())) : *this;
-  }
-  Digest& add(std::string_view label, const Params& params) {
-    for (const auto& [name, value] : params) add(label, name).add("=", value);
-    return *this;
-  }
-  /// Never zero, which stands for a row that nobody declared.
-  Fingerprint value() const { return static_cast<Fingerprint>(stable_hash(text_) >> 1 | 1); }
-
- private:
-  std::string text_;
-};
 
 /// Pairs unnamed triggers with known timers, in passes from the surest evidence to the least.
 class Matcher {
@@ -106,52 +80,6 @@ class Matcher {
 };
 
 }  // namespace
-
-Fingerprint fingerprint(const Task& task) {
-  Digest digest;
-  for (const std::string& url : task.http.urls) digest.add("url", url);
-  return digest.add("description", task.description)
-      .add("class", task.class_name)
-      .add("command", task.command)
-      .add("method", task.http.method)
-      .add("header", task.http.headers)
-      .add("body", task.http.body)
-      .add("param", task.params)
-      .add("concurrency", task.concurrency, 1)
-      .add("overlap", to_string(task.overlap))
-      .add("timeout", task.timeout.value_or(Duration{}).count(), 0)
-      .add("retries", task.retries, 0)
-      .add("backoff", task.backoff.first.count(), 0)
-      .add("..", task.backoff.most.count(), 0)
-      .add("recover", task.recover ? 1 : 0, 0)
-      .add("host", task.host)
-      .add("shell", task.shell)
-      .add("dir", task.dir)
-      .add("user", task.user)
-      .add("env", task.env)
-      .add("uninstall", task.uninstall_status.value_or(0), 0)
-      .value();
-}
-
-Fingerprint fingerprint(const Trigger& trigger) {
-  return Digest()
-      .add("task", trigger.task)
-      .add("schedule", trigger.schedule)
-      .add("zone", trigger.zone)
-      .add("priority", trigger.priority, 5)
-      .add("start", trigger.start)
-      .add("end", trigger.end)
-      .add("misfire", to_string(trigger.misfire))
-      .add("calendar", trigger.calendar)
-      .add("jitter", trigger.jitter.count(), 0)
-      .add("param", trigger.params)
-      .add("description", trigger.description)
-      .value();
-}
-
-Fingerprint fingerprint(const NamedCalendar& calendar) {
-  return Digest().add("rules", calendar.rules).value();
-}
 
 std::vector<std::string> name_triggers(std::span<const Trigger> triggers, std::span<const KnownTimer> known) {
   const auto whole = [](const Trigger& trigger) { return std::to_string(fingerprint(trigger)); };

@@ -24,6 +24,8 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 /// The whole text as a decimal integer, if it is one.
 std::optional<std::int64_t> to_integer(std::string_view text);
+/// The same for text that a person wrote. Throws InvalidInput unless it is from `least` to `most`.
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
 
 /// Quoted for a message: shortened, and with control characters escaped.
 std::string excerpt(std::string_view text);

@@ -1,6 +1,6 @@
 #include <detent/records.hpp>
 
-#include "names.hpp"
+#include "base/enum_names.hpp"
 
 namespace detent {
 namespace {

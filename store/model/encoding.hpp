@@ -4,10 +4,6 @@
 
 namespace detent::store {
 
-/// `bytes` with whatever is not UTF-8 text, NUL included, replaced by U+FFFD.
-std::string as_text(std::string_view bytes);
-bool is_text(std::string_view bytes);
-
 /// A JSON object, or nothing for no parameters.
 std::string encode_params(const Params& params);
 /// Adds to `params`, overriding. Throws InvalidInput, naming `column`.

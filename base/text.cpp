@@ -1,6 +1,7 @@
 #include <detent/text.hpp>
 
 #include <fmt/core.h>
+#include <detent/error.hpp>
 
 #include <algorithm>
 #include <array>
@@ -82,6 +83,14 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
+}
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  const auto number = to_integer(trim(text));
+  if (number && *number >= least && *number <= most) return *number;
+  throw InvalidInput(most == INT64_MAX
+                         ? fmt::format("'{}' is not a whole number of {} or more", text, least)
+                         : fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
 }
 
 std::string excerpt(std::string_view text) {

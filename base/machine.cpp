@@ -1,0 +1,50 @@
+#include "machine.hpp"
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <pwd.h>
+#include <unistd.h>
+#include <detent/text.hpp>
+
+#include <array>
+#include <climits>
+#include <memory>
+
+namespace detent {
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::set<std::string, std::less<>> local_hosts() {
+  const std::string name = lower(host_name());
+  std::set<std::string, std::less<>> hosts{name, name.substr(0, name.find('.'))};
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return hosts;
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> interfaces(first, freeifaddrs);
+  for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
+    std::array<char, NI_MAXHOST> address{};
+    if (one->ifa_addr != nullptr && getnameinfo(one->ifa_addr, sizeof(sockaddr_in6), address.data(),
+                                                address.size(), nullptr, 0, NI_NUMERICHOST) == 0) {
+      hosts.emplace(address.data());
+    }
+  }
+  return hosts;
+}
+
+std::optional<User> find_user(const std::string& name) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> strings(16 << 10);
+  if (name.empty()) {
+    getpwuid_r(geteuid(), &entry, strings.data(), strings.size(), &found);
+  } else {
+    getpwnam_r(name.c_str(), &entry, strings.data(), strings.size(), &found);
+  }
+  if (found == nullptr) return std::nullopt;
+  return User{entry.pw_name, entry.pw_dir, entry.pw_uid, entry.pw_gid};
+}
+
+}  // namespace detent
