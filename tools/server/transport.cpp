@@ -7,10 +7,10 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <detent/text.hpp>
 #include <list>
 #include <thread>
@@ -23,6 +23,7 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 using std::chrono::seconds;
+using Message = http::response<http::string_body>;
 
 constexpr seconds idle_limit{75};
 constexpr seconds head_time_limit{10};
@@ -51,16 +52,18 @@ tcp::endpoint parse_address(asio::io_context& io, std::string_view address) {
   return *found.begin();
 }
 
-std::string serialise(const Response& response, bool keep_alive, bool with_body) {
-  std::string text = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nConnection: {}\r\n"
-      "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
-      response.status, std::string(http::obsolete_reason(http::int_to_status(response.status))),
-      response.type, response.body.size(), keep_alive ? "keep-alive" : "close");
-  for (const auto& [name, value] : response.headers) text += fmt::format("{}: {}\r\n", name, value);
-  text += "\r\n";
-  if (with_body) text += response.body;
-  return text;
+/// Without its body, as for HEAD, the message still gives the body's length.
+Message to_message(Response response, bool keep_alive, bool with_body) {
+  Message message;
+  message.result(response.status);
+  message.set(http::field::content_type, response.type);
+  message.content_length(response.body.size());
+  message.set(http::field::connection, keep_alive ? "keep-alive" : "close");
+  message.set(http::field::cache_control, "no-store");
+  message.set("X-Content-Type-Options", "nosniff");
+  for (const auto& [name, value] : response.headers) message.insert(name, value);
+  if (with_body) message.body() = std::move(response.body);
+  return message;
 }
 
 Response unreadable(const error_code& error) {
@@ -153,7 +156,7 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
     auto answer = hub_.handler({.method = is_head ? "GET" : std::string(head.method_string()),
                                 .target = std::string(head.target()),
                                 .authorization = std::string(head[http::field::authorization])});
-    if (const auto* response = std::get_if<Response>(&answer)) return reply(*response);
+    if (auto* response = std::get_if<Response>(&answer)) return reply(std::move(*response));
     release();
     work_ = std::get<Work>(std::move(answer));
     if (parser_->is_done()) return start_work();
@@ -166,7 +169,7 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
     }
     allow(body_time_limit);
     if (!boost::beast::iequals(head[http::field::expect], "100-continue")) return read_body();
-    send("HTTP/1.1 100 Continue\r\n\r\n", &Connection::read_body);
+    send(Message(http::status::continue_, 11), &Connection::read_body);
   }
 
   void read_body() { http::async_read(socket_, buffer_, *parser_, after_reading(&Connection::start_work)); }
@@ -177,17 +180,19 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
       give_way();
       Response response = self->work_.run(self->parser_->get().body());
       auto& io = self->hub_.io;
-      asio::post(io, [self = std::move(self), response = std::move(response)] { self->reply(response); });
+      asio::post(io, [self = std::move(self), response = std::move(response)]() mutable {
+        self->reply(std::move(response));
+      });
     });
   }
 
-  void reply(const Response& response, bool readable = true) {
+  void reply(Response response, bool readable = true) {
     const bool keep_alive = readable && parser_->is_done() && parser_->get().keep_alive();
     const bool with_body = parser_->get().method() != http::verb::head;
     parser_.reset();
     become_unproven();
     allow(body_time_limit);
-    send(serialise(response, keep_alive, with_body),
+    send(to_message(std::move(response), keep_alive, with_body),
          keep_alive ? &Connection::await_request : &Connection::linger);
   }
 
@@ -207,14 +212,13 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
   using Step = void (Connection::*)();
   using Completion = std::function<void(const error_code&, std::size_t)>;
 
-  void send(std::string text, Step next) {
-    output_ = std::move(text);
-    asio::async_write(socket_, asio::buffer(output_), after(next));
+  void send(Message message, Step next) {
+    http::async_write(socket_, output_.emplace(std::move(message)), after(next));
   }
 
   Completion after(Step next) {
     return [self = shared_from_this(), next](const error_code& error, std::size_t) {
-      std::string().swap(self->output_);
+      self->output_.reset();
       if (!error) std::invoke(next, self);
     };
   }
@@ -256,7 +260,7 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
   boost::beast::flat_buffer buffer_{4 * head_limit};
   std::optional<http::request_parser<http::string_body>> parser_;
   Work work_;
-  std::string output_;
+  std::optional<Message> output_;
   std::optional<std::list<Connection*>::iterator> place_;
   bool large_ = false;
 };
