@@ -175,5 +175,15 @@ TEST_CASE("the source may be a pipe") {
   close(ends[0]);
 }
 
+TEST_CASE("a stream's notes and errors bear the name that it is given") {
+  const auto convert = [](const std::string& text) {
+    std::istringstream source(text);
+    return import::convert(source, "given", {});
+  };
+  CHECK(convert("@daily job\n").xml == Imported("@daily job").result.xml);
+  CHECK(convert("# nothing\n").notes == std::vector<std::string>{"given:1: the file defines no jobs"});
+  CHECK_THROWS_WITH_AS(convert(""), "given:1: the file is empty", InvalidInput);
+}
+
 }  // namespace
 }  // namespace detent::test

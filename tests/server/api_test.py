@@ -141,6 +141,8 @@ class Tour(Documented):
             call("POST", "check", TASKS), {"service": "files", "tasks": 1, "triggers": 1, "calendars": 0}
         )
         self.assertRefused(self.centre.request("POST", "check", TASKS.replace("0 *", "99 *")), 400, "body:3:")
+        errors = self.centre.request("POST", "check", "<tasks>\n<a/>\n<b/>\n</tasks>").json["error"]
+        self.assertEqual([line[:7] for line in errors.splitlines()], ["body:2:", "body:3:"])
         day = call(
             "POST", f"simulate?{DAY}&down_from=2020-03-01T01:30:00Z&down_to=2020-03-01T03:30:00Z", TASKS
         )

@@ -14,8 +14,7 @@ namespace {
 constexpr std::size_t most_source_bytes = 128 << 20;
 
 /// The whole source, since a pipe cannot be read again once its format is known.
-std::string read_source(const std::filesystem::path& file, xml::Errors& errors) {
-  std::ifstream input = xml::open_input(file, most_source_bytes);
+std::string read_source(std::istream& input, xml::Errors& errors) {
   std::string text;
   std::array<char, 1 << 16> block{};
   while (input.read(block.data(), block.size()).gcount() > 0) {
@@ -41,9 +40,14 @@ bool is_xml(std::string_view text) {
 }  // namespace
 
 Result convert(const std::filesystem::path& file, const Options& options) {
+  std::ifstream source = xml::open_input(file, most_source_bytes);
+  return convert(source, file, options);
+}
+
+Result convert(std::istream& source, const std::string& name, const Options& options) {
   if (!options.service.empty()) validate_name("service", options.service);
-  Plan plan(file);
-  std::string text = read_source(file, plan.errors);
+  Plan plan(name);
+  std::string text = read_source(source, plan.errors);
   if (is_xml(text)) {
     std::istringstream input(std::move(text));
     read_quartz(input, plan);
@@ -52,7 +56,7 @@ Result convert(const std::filesystem::path& file, const Options& options) {
   }
   plan.errors.throw_if_any();
   if (plan.tasks.empty()) plan.note(1, "the file defines no jobs");
-  return {write_tasks_xml(plan, options.service), xml::format_remarks(file, std::move(plan.notes))};
+  return {write_tasks_xml(plan, options.service), xml::format_remarks(name, std::move(plan.notes))};
 }
 
 }  // namespace detent::import

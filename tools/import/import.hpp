@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -19,5 +20,8 @@ struct Result {
 /// Converts Quartz's job-scheduling-data XML (Java or .NET) or a crontab. The file may be a pipe.
 /// Throws InvalidInput with a `file:line: cause` line for each error.
 Result convert(const std::filesystem::path& file, const Options& options);
+
+/// The same for a stream. Errors and notes call it `name`.
+Result convert(std::istream& source, const std::string& name, const Options& options);
 
 }  // namespace detent::import

@@ -54,7 +54,7 @@ struct Route {
 
 std::vector<Route> query_routes();
 std::vector<Route> change_routes();
-std::vector<Route> study_routes();
+std::vector<Route> file_routes();
 
 Json openapi_document(std::span<const Route> routes);
 

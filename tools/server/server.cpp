@@ -104,7 +104,7 @@ Response response_to(const std::exception& error) {
 std::vector<Route> all_routes() {
   std::vector<Route> routes = query_routes();
   std::ranges::move(change_routes(), std::back_inserter(routes));
-  std::ranges::move(study_routes(), std::back_inserter(routes));
+  std::ranges::move(file_routes(), std::back_inserter(routes));
   return routes;
 }
 

@@ -1,10 +1,10 @@
-// The operations on a file in the request's body. They touch no store and run no job.
+// The routes that take a file as the request's body. They touch no store and run no job.
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 
 #include <detent/tasks_file.hpp>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "import/import.hpp"
 #include "server/call.hpp"
@@ -12,41 +12,19 @@
 namespace detent::server {
 namespace {
 
-/// Gives the body to a reader of files, and has its messages say `body:line: cause`.
-class BodyFile {
- public:
-  explicit BodyFile(std::string_view body) {
-    if (!file_ || std::fwrite(body.data(), 1, body.size(), file_.get()) != body.size() ||
-        std::fflush(file_.get()) != 0) {
-      throw std::system_error(errno, std::generic_category(), "cannot hold the body");
-    }
-    path_ = fmt::format("/proc/self/fd/{}", fileno(file_.get()));
-  }
-
-  template <class Reader>
-  auto read(Reader reader) const {
-    try {
-      return reader(path_);
-    } catch (const InvalidInput& error) {
-      throw InvalidInput(renamed(error.what()));
-    }
-  }
-
-  std::string renamed(std::string_view message) const {
-    auto lines = split(message, '\n');
-    for (auto& line : lines) {
-      if (line.starts_with(path_)) line.replace(0, path_.size(), "body");
-    }
-    return fmt::to_string(fmt::join(lines, "\n"));
-  }
-
- private:
-  std::unique_ptr<FILE, int (*)(FILE*)> file_{fdopen(memfd_create("body", MFD_CLOEXEC), "w"), std::fclose};
-  std::string path_;
-};
-
+/// Reads the body as a tasks.xml. Errors say `body:line: cause`.
 Declaration declaration_in(const Call& call) {
-  return BodyFile(call.body).read([](const std::string& path) { return read_tasks_file(path); });
+  std::istringstream text{std::string(call.body)};
+  try {
+    // A relative name would need the server's working folder, which may have been removed.
+    return read_tasks_file(text, "/body");
+  } catch (const InvalidInput& error) {
+    auto lines = split(error.what(), '\n');
+    for (auto& line : lines) {
+      if (line.starts_with("/body:")) line.erase(0, 1);
+    }
+    throw InvalidInput(fmt::to_string(fmt::join(lines, "\n")));
+  }
 }
 
 Json check_file(const Call& call) {
@@ -98,17 +76,15 @@ Json simulate(const Call& call) {
 }
 
 Json import_file(const Call& call) {
-  const BodyFile file(call.body);
-  auto result = file.read([&](const std::string& path) {
-    return import::convert(path, {.system = call.flag("system"), .service = call.service()});
-  });
-  for (auto& note : result.notes) note = file.renamed(note);
+  std::istringstream source{std::string(call.body)};
+  const auto result =
+      import::convert(source, "body", {.system = call.flag("system"), .service = call.service()});
   return {{"xml", result.xml}, {"notes", result.notes}};
 }
 
 }  // namespace
 
-std::vector<Route> study_routes() {
+std::vector<Route> file_routes() {
   return {
       {"POST", "/check", "Check a tasks.xml", check_file, "Checked", {}, "TasksFile", Lane::study},
       {"POST",
