@@ -3,16 +3,20 @@
 
 #include <algorithm>
 
+#include "base/machine.hpp"
 #include "base/utf8.hpp"
+#include "listeners.hpp"
 #include "shared.hpp"
-#include "store/copy.hpp"
-#include "store/define.hpp"
-#include "store/history.hpp"
-#include "store/model/encoding.hpp"
-#include "store/nodes.hpp"
-#include "store/operate.hpp"
-#include "store/queries.hpp"
-#include "store/scope.hpp"
+#include "store/cluster/nodes.hpp"
+#include "store/definitions/calendars.hpp"
+#include "store/definitions/declare.hpp"
+#include "store/operations/backfill.hpp"
+#include "store/operations/manual_runs.hpp"
+#include "store/operations/pause.hpp"
+#include "store/operations/remove.hpp"
+#include "store/operations/scope.hpp"
+#include "store/queries/listings.hpp"
+#include "store/queries/runs.hpp"
 
 namespace detent {
 namespace {
@@ -27,37 +31,37 @@ std::string user_at_host() {
 }  // namespace
 
 Control::Shared::Shared(const std::string& database, const store::Opening& opening,
-                        std::shared_ptr<Clock> given_clock)
-    : clock(std::move(given_clock)), store(database, opening, [this] { return clock.now(); }) {
-  if (store.database().reach() != store::Database::Reach::network) return;
-  store.read([this](Transaction& transaction) { clock.follow(store::lease_time(transaction), {}); });
+                        std::shared_ptr<Clock> given_clock, LogSink log)
+    : clock(std::move(given_clock)),
+      store(
+          database, opening, [this] { return clock.now(); },
+          [listeners = std::make_shared<engine::Listeners>("", std::move(log))](const std::string& message) {
+            listeners->log(LogLevel::info, message);
+          }) {
+  if (const auto server_time = store.server_time()) clock.follow(*server_time, {});
 }
 
-std::vector<store::Id> Control::Shared::change(std::string_view actor,
-                                               const store::JobStore::Operation& operation) {
-  store::Recall recall;
-  bool can_wait = false;
-  store.write(actor, [&](Transaction& transaction) {
-    operation(transaction);
-    recall = std::move(transaction.recall);
-    // The node's own polling comes to it in time, and takes many such changes at once.
-    can_wait = recall.empty() && transaction.matters_from() > transaction.now + std::chrono::seconds(1);
-    recall.last_record = transaction.last_record();
-  });
-  if (can_wait) return {};
+std::vector<store::Id> Control::Shared::edit(std::string_view actor,
+                                             const store::JobStore::Operation& operation) {
+  const store::Effects effects = store.write(actor, operation);
+  const store::Revocations& revocations = effects.revocations;
+  // The node's own polling comes to it in time, and takes many such edits at once.
+  const bool can_wait =
+      effects.matters_from.value_or(Instant::max()) > effects.time + std::chrono::seconds(1);
+  if (can_wait && revocations.empty()) return {};
   const std::shared_lock lock(node_mutex_);
-  return node_ ? node_(recall) : std::vector<store::Id>();
+  return node_ ? node_(revocations) : std::vector<store::Id>();
 }
 
-void Control::Shared::set_node(Obey obey) {
+void Control::Shared::set_node(Revoke revoke) {
   const std::unique_lock lock(node_mutex_);
-  store.watched = static_cast<bool>(obey);
-  node_ = std::move(obey);
+  store.watched = static_cast<bool>(revoke);
+  node_ = std::move(revoke);
 }
 
-Control::Control(const std::string& database, IfMissing if_missing)
+Control::Control(const std::string& database, IfMissing if_missing, LogSink log)
     : Control(std::make_shared<Shared>(database, store::Opening{.create = if_missing == IfMissing::create},
-                                       nullptr)) {}
+                                       nullptr, std::move(log))) {}
 
 Control::Control(std::shared_ptr<Shared> shared) : shared_(std::move(shared)), actor_(user_at_host()) {}
 
@@ -68,7 +72,7 @@ Control Control::as(std::string_view actor) const {
 }
 
 const std::string& Control::location() const { return shared_->store.database().location(); }
-bool Control::created() const { return shared_->store.database().created(); }
+bool Control::created() const { return shared_->store.created(); }
 Instant Control::now() const { return shared_->clock.now(); }
 
 ChangeCount Control::add(const Task& task) { return add({}, {&task, 1}); }
@@ -78,73 +82,71 @@ ChangeCount Control::replace(const Trigger& trigger) { return replace({&trigger,
 
 ChangeCount Control::add(std::span<const Trigger> triggers, std::span<const Task> tasks) {
   ChangeCount count;
-  shared_->change(actor_,
-                  [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::add); });
+  shared_->edit(actor_, [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::add); });
   return count;
 }
 
 ChangeCount Control::replace(std::span<const Trigger> triggers, std::span<const Task> tasks) {
   ChangeCount count;
-  shared_->change(actor_,
-                  [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::replace); });
+  shared_->edit(actor_,
+                [&](Transaction& t) { count = store::put_all(t, triggers, tasks, store::Put::replace); });
   return count;
 }
 
 ChangeCount Control::replace(const NamedCalendar& calendar) {
   ChangeCount count;
-  shared_->change(actor_, [&](Transaction& t) { count = store::replace_calendar(t, calendar); });
+  shared_->edit(actor_, [&](Transaction& t) { count = store::replace_calendar(t, calendar); });
   return count;
 }
 
 void Control::remove_calendar(std::string_view service, std::string_view name) {
-  shared_->change(actor_,
-                  [&](Transaction& t) { store::remove_calendar(t, as_text(service), as_text(name)); });
+  shared_->edit(actor_, [&](Transaction& t) { store::remove_calendar(t, as_text(service), as_text(name)); });
 }
 
 ChangeCount Control::declare(const Declaration& declaration) {
   auto plan = shared_->read([&](Transaction& t) { return store::plan_declaration(t, declaration); });
   ChangeCount count;
-  shared_->change(declaration.file.empty() ? actor_ : as_text(declaration.file),
-                  [&](Transaction& t) { count = store::apply_declaration(t, declaration, plan); });
+  shared_->edit(declaration.file.empty() ? actor_ : as_text(declaration.file),
+                [&](Transaction& t) { count = store::apply_declaration(t, declaration, plan); });
   return count;
 }
 
 void Control::reschedule(const Target& trigger, std::string_view schedule, std::string_view zone) {
-  shared_->change(actor_, [&](Transaction& t) { store::reschedule(t, trigger, schedule, zone); });
+  shared_->edit(actor_, [&](Transaction& t) { store::reschedule(t, trigger, schedule, zone); });
 }
 
 Removal Control::remove(const Target& target) {
   store::Removed removed;
   const auto taken_back =
-      store::distinct(shared_->change(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
+      store::distinct(shared_->edit(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
   const auto was_taken_back = [&](store::Id seq) { return std::ranges::binary_search(taken_back, seq); };
   return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back),
           removed.target};
 }
 
 void Control::pause(const Target& target) {
-  shared_->change(actor_, [&](Transaction& t) { store::pause(t, target); });
+  shared_->edit(actor_, [&](Transaction& t) { store::pause(t, target); });
 }
 
 void Control::resume(const Target& target) {
-  shared_->change(actor_, [&](Transaction& t) { store::resume(t, target); });
+  shared_->edit(actor_, [&](Transaction& t) { store::resume(t, target); });
 }
 
 RunId Control::fire(const Target& target, const Params& params) {
   RunId run = 0;
-  shared_->change(actor_, [&](Transaction& t) { run = store::fire(t, target, params); });
+  shared_->edit(actor_, [&](Transaction& t) { run = store::fire(t, target, params); });
   return run;
 }
 
 int Control::redo(RunId run) {
   int attempt = 0;
-  shared_->change(actor_, [&](Transaction& t) { attempt = store::redo(t, run); });
+  shared_->edit(actor_, [&](Transaction& t) { attempt = store::redo(t, run); });
   return attempt;
 }
 
 bool Control::cancel(RunId run) {
   std::optional<store::Id> claimed;
-  const auto taken_back = shared_->change(actor_, [&](Transaction& t) { claimed = store::cancel(t, run); });
+  const auto taken_back = shared_->edit(actor_, [&](Transaction& t) { claimed = store::cancel(t, run); });
   return !claimed || std::ranges::count(taken_back, *claimed) != 0;
 }
 
@@ -154,19 +156,15 @@ std::vector<Instant> Control::missing_times(const Target& trigger, Instant from,
 
 std::vector<RunId> Control::backfill(const Target& trigger, Instant from, Instant to) {
   std::vector<RunId> runs;
-  shared_->change(actor_, [&](Transaction& t) { runs = store::backfill(t, trigger, from, to); });
+  shared_->edit(actor_, [&](Transaction& t) { runs = store::backfill(t, trigger, from, to); });
   return runs;
 }
 
 void Control::drain(std::string_view node, bool draining) {
-  shared_->change(actor_, [&](Transaction& t) { store::drain(t, node, draining); });
+  shared_->edit(actor_, [&](Transaction& t) { store::drain(t, node, draining); });
 }
 
-CopyCount Control::copy_to(const std::string& database) {
-  CopyCount count;
-  shared_->change(actor_, [&](Transaction& t) { count = store::copy_store(t, database); });
-  return count;
-}
+CopyCount Control::copy_to(const std::string& database) { return shared_->store.copy_to(database); }
 
 Target Control::resolve(const Target& target) const {
   return shared_->read([&](Transaction& t) { return store::resolved(target, store::resolve(t, target)); });
@@ -191,7 +189,7 @@ std::vector<Run> Control::runs(const RunQuery& query) const {
 }
 
 std::vector<NamedCalendar> Control::calendars(std::string_view service) const {
-  return shared_->read([&](Transaction& t) { return store::list_calendars(t, as_text(service)); });
+  return shared_->read([&](Transaction& t) { return t.calendars().list(as_text(service)); });
 }
 
 std::vector<ServiceInfo> Control::services() const { return shared_->read(store::list_services); }

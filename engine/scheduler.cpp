@@ -3,10 +3,12 @@
 #include <detent/tasks_file.hpp>
 #include <detent/text.hpp>
 
+#include "base/machine.hpp"
 #include "file_watcher.hpp"
 #include "monitor/job_scheduler_monitor.hpp"
 #include "shared.hpp"
-#include "store/define.hpp"
+#include "store/definitions/declare.hpp"
+#include "store/definitions/put.hpp"
 #include "threads.hpp"
 
 namespace detent {
@@ -14,7 +16,8 @@ namespace {
 
 constexpr int most_threads = 10'000;
 
-Options checked_options(Options options) {
+/// Also fills in the node's name.
+Options& check_options(Options& options) {
   if (options.threads < 1 || options.threads > most_threads) {
     throw InvalidInput(fmt::format("the number of threads must be from 1 to {}", most_threads));
   }
@@ -45,7 +48,7 @@ class Scheduler::Node {
 
   Node(Scheduler& scheduler, Options given)
       : options(std::move(given)),
-        audience(options.node, options.log),
+        listeners(options.node, options.log),
         watcher([this, &scheduler](const std::filesystem::path& file) { return reload(scheduler, file); }),
         shared_(*scheduler.shared_) {}
 
@@ -55,29 +58,30 @@ class Scheduler::Node {
     return monitor_;
   }
 
-  std::shared_ptr<Monitor> start(bool is_cranked) {
+  std::shared_ptr<Monitor> start(bool is_stepped) {
     const std::scoped_lock starting(starting_);
     if (auto running = monitor()) {
-      if (is_cranked != is_cranked_)
+      if (is_stepped != is_stepped_)
         throw Conflict("a scheduler is either started or driven with run_due, not both");
-      if (!is_cranked && running->is_stopping())
+      if (!is_stepped && running->is_stopping())
         throw Conflict("the scheduler is still stopping; wait for it first");
       return running;
     }
-    if (is_cranked && shared_.clock.manual() == nullptr)
+    if (is_stepped && shared_.clock.manual() == nullptr)
       throw InvalidInput("run_due needs a ManualClock in the options");
     thread_ = {};
     auto monitor = std::make_shared<Monitor>(
-        Monitor::Setup{shared_.store, shared_.clock, options, audience, classes, http.get(), is_cranked},
-        abilities());
-    shared_.set_node([raw = monitor.get()](const store::Recall& recall) { return raw->obey(recall); });
+        Monitor::Setup{shared_.store, shared_.clock, options, listeners, classes, http.get(), is_stepped},
+        capabilities());
+    shared_.set_node(
+        [raw = monitor.get()](const store::Revocations& revocations) { return raw->revoke(revocations); });
     {
       const std::scoped_lock lock(mutex_);
       monitor_ = monitor;
-      is_cranked_ = is_cranked;
+      is_stepped_ = is_stepped;
     }
-    announce_abilities();
-    if (is_cranked) return monitor;
+    announce_capabilities();
+    if (is_stepped) return monitor;
     try {
       watcher.start();
       thread_ = engine::named_thread("detent-monitor", [this, raw = monitor.get()] {
@@ -91,20 +95,20 @@ class Scheduler::Node {
     return monitor;
   }
 
-  void crank() {
+  void run_due() {
     watcher.look();
-    if (start(true)->crank()) finish();
+    if (start(true)->run_due()) finish();
   }
 
   bool wait(std::optional<Duration> timeout) {
     std::unique_lock lock(mutex_);
-    if (monitor_ && is_cranked_) {
+    if (monitor_ && is_stepped_) {
       lock.unlock();
-      crank();
+      run_due();
       // Only the caller could wake a job that is asleep on the manual clock.
       if (const auto running = monitor(); running && !timeout) {
         running->interrupt();
-        crank();
+        run_due();
       }
       return monitor() == nullptr;
     }
@@ -114,9 +118,9 @@ class Scheduler::Node {
     return true;
   }
 
-  void announce_abilities() {
+  void announce_capabilities() {
     const std::scoped_lock announcing(announcing_);
-    if (const auto running = monitor()) running->set_abilities(abilities());
+    if (const auto running = monitor()) running->set_capabilities(capabilities());
   }
 
   struct Loaded {
@@ -129,7 +133,7 @@ class Scheduler::Node {
       loaded_[std::filesystem::path(declaration.file).lexically_normal()] = {declaration.service,
                                                                              declaration.file_version};
     }
-    announce_abilities();
+    announce_capabilities();
   }
   std::optional<Loaded> loaded(const std::filesystem::path& file) const {
     const std::scoped_lock lock(mutex_);
@@ -138,22 +142,22 @@ class Scheduler::Node {
   }
 
   const Options options;
-  engine::Audience audience;
+  engine::Listeners listeners;
   engine::JobClasses classes;
   std::unique_ptr<Runner> http;
   engine::FileWatcher watcher;
 
  private:
-  store::Abilities abilities() const {
+  store::Capabilities capabilities() const {
     const auto names = classes.names();
-    store::Abilities abilities{.classes = {names.begin(), names.end()},
-                               .hosts = local_hosts(),
-                               .http = http != nullptr,
-                               .everything = options.dry_run};
-    abilities.hosts.insert(lower(options.node));
+    store::Capabilities capabilities{.classes = {names.begin(), names.end()},
+                                     .hosts = local_hosts(),
+                                     .http = http != nullptr,
+                                     .everything = options.dry_run};
+    capabilities.hosts.insert(lower(options.node));
     const std::scoped_lock lock(mutex_);
-    for (const auto& [file, one] : loaded_) abilities.services.insert(one.service);
-    return abilities;
+    for (const auto& [file, one] : loaded_) capabilities.services.insert(one.service);
+    return capabilities;
   }
 
   /// Returns false if it is worth trying again.
@@ -163,20 +167,20 @@ class Scheduler::Node {
         // Opening a pipe could wait for ever, and a shutdown waits for this thread.
         if (std::error_code unknown; std::filesystem::is_other(file, unknown))
           throw InvalidInput("only a regular file can be read again");
-        audience.log(LogLevel::info,
-                     fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
+        listeners.log(LogLevel::info,
+                      fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
       } catch (const InvalidInput& error) {
         const std::string service = loaded(file).value_or(Loaded()).service;
-        shared_.change("", [&](store::Transaction& transaction) {
+        shared_.edit("", [&](store::Transaction& transaction) {
           store::set_load_error(transaction, service, error.what());
         });
-        audience.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}",
-                                                  file.string(), error.what()));
+        listeners.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}",
+                                                   file.string(), error.what()));
       }
       is_reload_failing_ = false;
     } catch (const std::exception& error) {
       if (!std::exchange(is_reload_failing_, true)) {
-        audience.log(LogLevel::error, fmt::format("cannot reload {} yet: {}", file.string(), error.what()));
+        listeners.log(LogLevel::error, fmt::format("cannot reload {} yet: {}", file.string(), error.what()));
       }
     }
     return !is_reload_failing_;
@@ -197,7 +201,7 @@ class Scheduler::Node {
   mutable std::mutex mutex_;
   std::condition_variable finished_;
   std::shared_ptr<Monitor> monitor_;
-  bool is_cranked_ = false;
+  bool is_stepped_ = false;
   std::map<std::filesystem::path, Loaded> loaded_;
   bool is_reload_failing_ = false;
   std::jthread thread_;
@@ -206,17 +210,18 @@ class Scheduler::Node {
 Scheduler::Scheduler(const std::string& database, Options options)
     : Control(std::make_shared<Shared>(database,
                                        store::Opening{.create = true, .check_up_to_bytes = 64 << 20},
-                                       (options = checked_options(std::move(options))).clock)),
+                                       check_options(options).clock, options.log)),
       node_(std::make_unique<Node>(*this, std::move(options))) {
+  shared_->store.upgrade();
   if (created() && location() != ":memory:")
-    node_->audience.log(LogLevel::info, "created the store " + location());
+    node_->listeners.log(LogLevel::info, "created the store " + location());
   register_function("noop", [](JobContext&) {});
   register_function("log", [this](JobContext& context) {
     const auto message = context.params().find("message");
     const std::string text = message != context.params().end() ? message->second : context.task().description;
     context.write(text);
-    node_->audience.log(LogLevel::info,
-                        fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
+    node_->listeners.log(LogLevel::info,
+                         fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
   });
 }
 
@@ -224,7 +229,7 @@ Scheduler::~Scheduler() {
   try {
     shutdown();
   } catch (const std::exception& error) {
-    node_->audience.log(LogLevel::error, fmt::format("{}; the shutdown is not recorded", error.what()));
+    node_->listeners.log(LogLevel::error, fmt::format("{}; the shutdown is not recorded", error.what()));
     interrupt();  // Or a job that is asleep on a manual clock would be waited for without end.
     shared_->set_node(nullptr);
   }
@@ -235,19 +240,19 @@ void Scheduler::schedule(const std::string& name, std::string_view when, JobFunc
   const Trigger trigger{.name = name, .task = name, .schedule = std::string(when)};
   validate(trigger);
   register_function(name, std::move(job));
-  shared_->change(actor_, [&](store::Transaction& transaction) {
+  shared_->edit(actor_, [&](store::Transaction& transaction) {
     store::put_all(transaction, {&trigger, 1}, {&task, 1}, store::Put::offer);
   });
 }
 
 void Scheduler::register_class(std::string name, JobFactory factory) {
   node_->classes.add(std::move(name), std::move(factory));
-  node_->announce_abilities();
+  node_->announce_capabilities();
 }
 
 void Scheduler::register_function(std::string name, JobFunction function) {
   node_->classes.add(std::move(name), std::move(function));
-  node_->announce_abilities();
+  node_->announce_capabilities();
 }
 
 void Scheduler::register_http(std::unique_ptr<Runner> runner) {
@@ -255,7 +260,7 @@ void Scheduler::register_http(std::unique_ptr<Runner> runner) {
   node_->http = std::move(runner);
 }
 
-void Scheduler::listen(Listener listener) { node_->audience.listen(std::move(listener)); }
+void Scheduler::listen(Listener listener) { node_->listeners.listen(std::move(listener)); }
 
 ChangeCount Scheduler::load(const std::filesystem::path& file) {
   const std::vector<std::string> classes = node_->classes.names();
@@ -299,7 +304,7 @@ void Scheduler::shutdown(std::optional<Duration> timeout) {
   wait();
 }
 
-void Scheduler::run_due() { node_->crank(); }
+void Scheduler::run_due() { node_->run_due(); }
 
 void Scheduler::run_until(Instant instant) {
   run_due();

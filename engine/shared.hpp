@@ -10,11 +10,12 @@
 namespace detent {
 
 struct Control::Shared {
-  Shared(const std::string& database, const store::Opening& opening, std::shared_ptr<Clock> given_clock);
+  Shared(const std::string& database, const store::Opening& opening, std::shared_ptr<Clock> given_clock,
+         LogSink log);
 
-  /// Commits a change, and has this process's node obey it at once. Returns the claims that the node took
+  /// Commits an edit, and has this process's node notice it at once. Returns the claims that the node took
   /// back.
-  std::vector<store::Id> change(std::string_view actor, const store::JobStore::Operation& operation);
+  std::vector<store::Id> edit(std::string_view actor, const store::JobStore::Operation& operation);
 
   template <class Query>
   auto read(Query query) {
@@ -23,16 +24,16 @@ struct Control::Shared {
     return result;
   }
 
-  using Obey = std::function<std::vector<store::Id>(const store::Recall&)>;
+  using Revoke = std::function<std::vector<store::Id>(const store::Revocations&)>;
   /// Returns once no call to the old one is under way.
-  void set_node(Obey obey);
+  void set_node(Revoke revoke);
 
   engine::StoreClock clock;
   store::JobStore store;
 
  private:
   std::shared_mutex node_mutex_;
-  Obey node_;
+  Revoke node_;
 };
 
 }  // namespace detent

@@ -1,14 +1,24 @@
 add_subdirectory(model)
 
+# Each folder uses only those before it.
 detent_library(store
-  abilities.cpp by_hand.cpp calendars.cpp changes.cpp claims.cpp clock_step.cpp copy.cpp declare.cpp define.cpp
-  endings.cpp halt.cpp history.cpp job_store.cpp journal.cpp nodes.cpp
-  planning.cpp pruning.cpp queries.cpp rows.cpp scope.cpp settle.cpp transaction.cpp
-  sql/database.cpp sql/schema.cpp sql/sqlite_connection.cpp sql/sqlite_database.cpp sql/sqlite_rows.cpp
-  sql/view_edits.cpp sql/views.cpp)
-target_link_libraries(detent_store PUBLIC detent::model
-                                   PRIVATE fmt::fmt SQLite::SQLite3 $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  db/connection.cpp db/database.cpp db/layout.cpp db/open.cpp
+  db/sqlite/sqlite_connection.cpp db/sqlite/sqlite_database.cpp db/sqlite/sqlite_dialect.cpp db/sqlite/sqlite_rows.cpp
+  schema/field_columns.cpp schema/migrations.cpp schema/tables.cpp schema/view_edits.cpp schema/views.cpp
+  tables/calendar_table.cpp tables/cells.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp
+  tables/run_row.cpp tables/run_table.cpp tables/task_table.cpp tables/transaction.cpp tables/trigger_table.cpp
+  firing/admission.cpp firing/claim.cpp firing/clock_step.cpp firing/complete.cpp firing/followers.cpp
+  firing/next_time.cpp firing/timing.cpp
+  operations/backfill.cpp operations/manual_runs.cpp operations/pause.cpp operations/remove.cpp operations/scope.cpp
+  definitions/calendars.cpp definitions/check.cpp definitions/declare.cpp definitions/put.cpp
+  definitions/sql_edits.cpp
+  cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
+  cluster/recovery.cpp
+  queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp
+  upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
+  job_store.cpp)
+target_link_libraries(detent_store PUBLIC detent::model PRIVATE fmt::fmt SQLite::SQLite3)
 
 if(DETENT_POSTGRES)
-  add_subdirectory(postgres)
+  add_subdirectory(db/postgres)
 endif()

@@ -3,7 +3,7 @@
 #include <detent/clock.hpp>
 #include <detent/job.hpp>
 
-#include "store/transaction.hpp"
+#include "store/tables/run_row.hpp"
 
 namespace detent::engine {
 

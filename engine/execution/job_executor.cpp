@@ -22,7 +22,7 @@ Instant start_time(const Execution& execution) { return execution.claim().run.no
 }  // namespace
 
 JobExecutor::JobExecutor(Setup setup) : setup_(std::move(setup)) {
-  if (setup_.dry_run && setup_.is_cranked) return;
+  if (setup_.dry_run && setup_.is_stepped) return;
   try {
     start_threads();
   } catch (...) {
@@ -38,7 +38,7 @@ void JobExecutor::start_threads() {
     threads_.push_back(named_thread(fmt::format("detent-job-{}", index), [this] { work(); }));
   }
   threads_.push_back(named_thread("detent-launcher", [this] { launch(); }));
-  // With a manual clock, time is applied by whoever turns the crank.
+  // With a manual clock, time is applied by whoever calls `tick`.
   if (setup_.clock.manual() != nullptr) return;
   threads_.push_back(named_thread("detent-timer", [this] { keep_time(); }));
 }
@@ -59,18 +59,17 @@ void JobExecutor::submit(Submission submission) {
   const Clock::Steady steady = setup_.clock.steady();
 
   const std::scoped_lock lock(mutex_);
+  for (const store::Resource& grant : submission.grants) promote(gates_.set_grant(grant));
   store::Id task = 0;
   Lane* lane = nullptr;
   while (!arrivals.empty()) {
     Held& held = arrivals.front();
     if (const store::Id next = held.execution->claim().run.task_id; next != task) {
       lane = &lanes_[task = next];
-      lane->allowance = submission.allowance(task);
       // While a newer state waits to be stored, the store's is out of date.
       if (auto state = submission.job_states.extract(task); state && lane->unrecorded_states == 0) {
         lane->state = std::make_shared<std::string>(std::move(state.mapped()));
       }
-      promote(*lane);
     }
     held.lane = lane;
     ++lane->held;
@@ -99,11 +98,16 @@ void JobExecutor::admit(Queue& from, Queue::iterator held, Clock::Steady now) {
 }
 
 void JobExecutor::promote(Lane& lane) {
-  while (!lane.waiting.empty() && (lane.allowance == Task::unlimited || lane.active < lane.allowance)) {
-    ++lane.active;
+  while (!lane.waiting.empty() && gates_.try_enter(*lane.waiting.front().execution->claim().task)) {
     Queue& ready =
         setup_.dry_run || lane.waiting.front().execution->needs_thread() ? for_pool_ : for_runners_;
     ready.splice(ready.end(), lane.waiting, lane.waiting.begin());
+  }
+}
+
+void JobExecutor::promote(const std::vector<store::Id>& tasks) {
+  for (const store::Id task : tasks) {
+    if (const auto lane = lanes_.find(task); lane != lanes_.end()) promote(lane->second);
   }
 }
 
@@ -159,17 +163,17 @@ void JobExecutor::end(Queue::iterator held) {
   }
   if (held->timeout) timeouts_.erase(*held->timeout);
   if (!held->is_reported) --unreported_;
+  promote(gates_.leave(*attempt.task));
   harvest_.finished.push_back(std::move(held->execution));
   running_.erase(held);
-  --lane.active;
-  promote(lane);
   note_progress();
   job_ended_.notify_all();
 }
 
 void JobExecutor::give_back(Queue& from, Queue::iterator held, std::string_view cancel_because) {
   Lane& lane = *held->lane;
-  store::RunRow& run = held->execution->claim().run;
+  store::Attempt& attempt = held->execution->claim();
+  store::RunRow& run = attempt.run;
   const store::Id task = run.task_id;
   if (!cancel_because.empty()) {
     run.status = RunStatus::cancelled;
@@ -178,10 +182,7 @@ void JobExecutor::give_back(Queue& from, Queue::iterator held, std::string_view 
   }
   (cancel_because.empty() ? harvest_.given_back : harvest_.finished).push_back(std::move(held->execution));
   from.erase(held);
-  if (&from == &for_pool_ || &from == &for_runners_) {
-    --lane.active;
-    promote(lane);
-  }
+  if (&from == &for_pool_ || &from == &for_runners_) promote(gates_.leave(*attempt.task));
   if (cancel_because.empty()) forget(task, lane);
   note_progress();
 }
@@ -211,7 +212,7 @@ void JobExecutor::run_on_this_thread(std::unique_lock<std::mutex>& lock) {
   wake_threads();
   Execution& execution = *held->execution;
   lock.unlock();
-  if (!setup_.audience.before_start(execution.claim())) {
+  if (!setup_.listeners.before_start(execution.claim())) {
     execution.veto();
   } else if (!setup_.dry_run) {
     setup_.classes.run(execution);
@@ -241,7 +242,7 @@ void JobExecutor::launch() {
     };
     lock.unlock();
     try {
-      if (setup_.audience.before_start(execution.claim())) {
+      if (setup_.listeners.before_start(execution.claim())) {
         runner_for(execution.task()).start(execution, done);
       } else {
         execution.veto();
@@ -400,7 +401,7 @@ void JobExecutor::tick() {
   for (std::stop_source& source : overdue) source.request_stop();
 }
 
-void JobExecutor::settle() {
+void JobExecutor::wait_until_quiet() {
   tick();
   std::unique_lock lock(mutex_);
   while (true) {
@@ -415,6 +416,11 @@ void JobExecutor::settle() {
 bool JobExecutor::is_idle() const {
   const std::scoped_lock lock(mutex_);
   return early_.empty() && for_pool_.empty() && for_runners_.empty() && running_.empty();
+}
+
+std::optional<Instant> JobExecutor::next_start() const {
+  const std::scoped_lock lock(mutex_);
+  return early_.empty() ? std::nullopt : std::optional(start_time(*early_.front().execution));
 }
 
 std::optional<Clock::Steady> JobExecutor::next_timeout() const {

@@ -5,25 +5,26 @@
 #include <list>
 #include <thread>
 
-#include "engine/audience.hpp"
+#include "engine/listeners.hpp"
 #include "engine/store_clock.hpp"
+#include "gates.hpp"
 #include "job_classes.hpp"
-#include "store/journal.hpp"
+#include "store/cluster/journal.hpp"
 
 namespace detent::engine {
 
 using Executions = std::vector<std::unique_ptr<Execution>>;
 
-/// Starts claims at their times, within each task's limit: class jobs on the pool, and the others through
+/// Starts claims at their times, within the store's grants: class jobs on the pool, and the others through
 /// runners. It never touches the store. Thread-safe.
 class JobExecutor {
  public:
   struct Setup {
     int threads;
     bool dry_run;
-    bool is_cranked;  ///< Whether `settle` will be called after each submission.
+    bool is_stepped;  ///< Whether `wait_until_quiet` will be called after each submission.
     const StoreClock& clock;
-    const Audience& audience;
+    const Listeners& listeners;
     JobClasses& classes;
     Runner& commands;
     Runner* http;
@@ -39,8 +40,7 @@ class JobExecutor {
 
   struct Submission {
     Executions claims;
-    /// How many runs of a task may be under way here. `Task::unlimited` is no limit.
-    std::function<int(store::Id task)> allowance;
+    std::vector<store::Resource> grants;
     std::unordered_map<store::Id, std::string> job_states;
   };
   void submit(Submission submission);
@@ -73,7 +73,8 @@ class JobExecutor {
   /// For a manual clock: times out what is overdue.
   void tick();
   /// `tick`, and then waits until every job has ended or is asleep on that clock.
-  void settle();
+  void wait_until_quiet();
+  std::optional<Instant> next_start() const;
   std::optional<Clock::Steady> next_timeout() const;
 
   std::vector<Run> running(std::string_view node) const;
@@ -93,10 +94,8 @@ class JobExecutor {
 
   /// One task's claims.
   struct Lane {
-    int allowance = 0;
-    int active = 0;  ///< Ready or running.
-    int held = 0;    ///< Anywhere here, or ended and not yet recorded.
-    Queue waiting;
+    int held = 0;   ///< Anywhere here, or ended and not yet recorded.
+    Queue waiting;  ///< For a slot.
     std::shared_ptr<const std::string> state;
     int unrecorded_states = 0;
     std::vector<store::Id> uninstalled;  ///< Triggers, until the store knows.
@@ -105,6 +104,7 @@ class JobExecutor {
   // These need the lock.
   void admit(Queue& from, Queue::iterator held, Clock::Steady now);
   void promote(Lane& lane);
+  void promote(const std::vector<store::Id>& tasks);
   bool begin(Queue& from);
   void end(Queue::iterator held);
   void give_back(Queue& from, Queue::iterator held, std::string_view cancel_because = {});
@@ -133,6 +133,7 @@ class JobExecutor {
   std::condition_variable time_changed_;
   std::condition_variable job_ended_;
   std::unordered_map<store::Id, Lane> lanes_;
+  Gates gates_;  ///< A claim has entered while it is ready or running.
   Queue early_;  ///< Before their times, in order of time.
   Queue for_pool_;
   Queue for_runners_;

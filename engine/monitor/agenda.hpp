@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "store/changes.hpp"
+#include "store/firing/entry.hpp"
 
 namespace detent::engine {
 
@@ -17,8 +17,8 @@ class Agenda {
  public:
   enum class Line : std::uint8_t {
     pool,      ///< Waits here while the pool is full.
-    direct,    ///< Must be looked at when due, whatever the pool is doing.
-    on_time,   ///< Likewise, and no sooner: what happens depends on whether its task is still busy then.
+    direct,    ///< Needs no thread, so a full pool does not hold it up.
+    on_time,   ///< Is never claimed ahead, since `overlap` depends on whether its task is busy at its time.
     backfill,  ///< Comes after everything else.
   };
   static constexpr std::array lines{Line::pool, Line::direct, Line::on_time, Line::backfill};

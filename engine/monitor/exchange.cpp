@@ -1,139 +1,155 @@
-// The monitor's one hot transaction: outcomes go in, and claims come out.
+#include "exchange.hpp"
 
 #include <algorithm>
 
-#include "job_scheduler_monitor.hpp"
-#include "store/endings.hpp"
+#include "revocation.hpp"
+#include "store/firing/complete.hpp"
 
 namespace detent::engine {
+namespace {
 
-using std::chrono::steady_clock;
-using store::Transaction;
+constexpr auto heartbeat_period = std::chrono::seconds(30);
 
-void JobSchedulerMonitor::collect() {
-  has_progress_ = false;
-  JobExecutor::Harvest harvest = executor_.harvest();
-  planner_.set_time(setup_.clock.steady());
-  planner_.set_unlaunched(harvest.unlaunched);
+}  // namespace
+
+void Exchange::start_counting() {
+  count_ = 0;
+  last_numbered_ = setup_.clock.steady();
+}
+
+void Exchange::abandon() {
+  in_doubt_.reset();
+  setup_.planner.put_back();
+  setup_.executor.recorded(std::exchange(pending_, {}).finished);
+}
+
+void Exchange::collect() {
+  JobExecutor::Harvest harvest = setup_.executor.harvest();
+  setup_.capacity.update(setup_.clock.steady(), harvest.unlaunched);
   pending_.has_new_starts = harvest.has_new_starts;
   // They ended at the same instant of a manual clock, so the order of their threads must not decide anything.
-  if (setup_.is_cranked) {
+  if (setup_.is_stepped) {
     std::ranges::sort(harvest.finished, {}, [](const auto& execution) { return execution->claim().run.seq; });
   }
-  // What a fenced-off self of this node did has been settled by others.
+  // Claims from before this node was fenced off have been recovered by others.
+  const auto is_own = [&](const auto& execution) {
+    return execution->claim().run.node == setup_.membership.id();
+  };
   Executions disowned;
   for (auto& execution : harvest.finished) {
-    planner_.ended(*execution);
-    (execution->claim().run.node == membership_.id() ? pending_.finished : disowned)
-        .push_back(std::move(execution));
+    setup_.capacity.ended(execution->claim());
+    (is_own(execution) ? pending_.finished : disowned).push_back(std::move(execution));
   }
-  if (!disowned.empty()) executor_.recorded(disowned);
+  if (!disowned.empty()) setup_.executor.recorded(disowned);
   for (const auto& execution : harvest.given_back) {
-    planner_.ended(*execution);
-    if (execution->claim().run.node == membership_.id())
-      pending_.given_back.push_back(execution->claim().run);
+    setup_.capacity.ended(execution->claim());
+    if (is_own(execution)) pending_.given_back.push_back(execution->claim().run);
   }
 }
 
-void JobSchedulerMonitor::exchange() {
-  const auto started = steady_clock::now();
-  const store::Id node = membership_.id();
+bool Exchange::is_heartbeat_due() const { return setup_.clock.steady() - last_numbered_ >= heartbeat_period; }
+
+Exchange::Result Exchange::run(const std::function<bool()>& may_claim, bool must_write) {
+  const auto started = setup_.clock.steady();
   if (std::exchange(pending_.has_new_starts, false)) {
-    for (store::RunRow& run : executor_.new_starts()) {
-      if (run.node == node) pending_.started.push_back(std::move(run));
+    for (store::RunRow& run : setup_.executor.new_starts()) {
+      if (run.node == setup_.membership.id()) pending_.started.push_back(std::move(run));
     }
   }
-  std::vector<store::Attempt*> finished;
-  finished.reserve(pending_.finished.size());
-  for (const auto& execution : pending_.finished) finished.push_back(&execution->claim());
 
-  std::unique_lock lock(exchange_mutex_);
-  std::optional<Exchanged> done;
+  const std::scoped_lock lock(mutex_);
+  Outcome outcome;
   try {
-    setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
-      const Membership::View view = catch_up(transaction);
-      store::mark_started(transaction, pending_.started);
-      store::end_attempts(transaction, store::live_table, finished);
-      store::release(transaction, pending_.given_back);
-
-      // What is given back must be in the ordered set again before anything later is picked.
-      const Outlook outlook{transaction.now, lead_.whole()};
-      const auto elsewhere = [&] {
-        return view.others.empty() ? std::unordered_map<store::Id, int>()
-                                   : store::live_elsewhere(transaction, node);
-      };
-      const auto picks = is_claiming() && pending_.given_back.empty() ? planner_.pick(outlook, elsewhere)
-                                                                      : std::vector<store::Pick>();
-      Exchanged result{.claimed = store::claim(transaction, node, picks, outlook.now + outlook.lead,
-                                               setup_.options.misfire)};
-
-      result.is_signed =
-          !pending_.empty() || result.claimed.has_written || failing_since_ || is_signature_due();
-      if (result.is_signed) store::sign_batch(transaction, node, batch_ + 1);
-      transaction.db();
-      result.news = {.time = transaction.now,
-                     .misfires = std::move(result.claimed.misfires),
-                     .ended = std::move(transaction.ended)};
-      result.recall = std::move(transaction.recall);
-      result.has_announced = transaction.has_announced();
-      done = std::move(result);
-    });
+    setup_.store.write(
+        setup_.membership.name(),
+        [&](store::Transaction& transaction) { transact(transaction, may_claim, must_write, outcome); },
+        outcome.effects);
   } catch (...) {
-    if (done && done->is_signed) {
-      in_doubt_ = std::move(done);
+    if (outcome.is_numbered) {
+      in_doubt_ = std::move(outcome);
     } else {
-      planner_.put_back();
+      setup_.planner.put_back();
     }
     throw;
   }
-  if (!done) return;
-  conclude(*done, true);
-  lead_.note_exchange(last_exchange_ - started);
-  lock.unlock();
-  stop_runs();
-  publish(std::move(done->news));
+  Result result = conclude(std::move(outcome));
+  lead_.note_exchange(last_ - started);
+  return result;
 }
 
-void JobSchedulerMonitor::conclude(Exchanged& done, bool may_start) {
-  last_exchange_ = steady_clock::now();
-  latest_time_ = std::max(latest_time_, done.news.time);
-  if (done.is_signed) {
-    membership_.journal().note_batch(membership_.id(), ++batch_);
-    last_signature_ = last_exchange_;
-  }
-  if (done.has_announced) must_poll_ = true;
-  executor_.recorded(pending_.finished);
-  done.news.finished = std::exchange(pending_, {}).finished;
-  for (const auto& execution : done.news.finished) sweeper_.note(execution->claim().run);
-  for (const store::Attempt& attempt : done.news.ended) sweeper_.note(attempt.run);
-  if (!done.recall.empty()) take_back(done.recall);
+void Exchange::transact(store::Transaction& transaction, const std::function<bool()>& may_claim,
+                        bool must_write, Outcome& outcome) {
+  const store::Id node = setup_.membership.id();
+  const Membership::View view = setup_.feed.catch_up(transaction);
+  std::vector<store::Attempt*> finished;
+  finished.reserve(pending_.finished.size());
+  for (const auto& execution : pending_.finished) finished.push_back(&execution->claim());
+  store::mark_started(transaction, pending_.started);
+  store::end_attempts(transaction, store::live_table(), finished);
+  store::release(transaction, pending_.given_back);
 
-  if (!may_start) {
-    for (store::Attempt& attempt : std::exchange(done.claimed.attempts, {}))
-      pending_.given_back.push_back(std::move(attempt.run));
+  // What is given back must be in the agenda again before anything later is picked.
+  const Outlook outlook{transaction.now(), lead_.whole()};
+  const auto picks =
+      may_claim() && pending_.given_back.empty() ? setup_.planner.pick(outlook) : std::vector<store::Pick>();
+  if (!picks.empty()) {
+    outcome.claimed = store::claim(
+        transaction,
+        {node, view.others.empty(), setup_.capacity.held(), outlook.now + outlook.lead, setup_.limits},
+        picks);
   }
-  planner_.claimed(done.claimed);
-  if (done.claimed.attempts.empty()) return;
+  if (pending_.empty() && !outcome.claimed.has_written && !must_write) return;
+  store::record_exchange(transaction, node, count_ + 1);
+  outcome.is_numbered = true;
+}
+
+Exchange::Result Exchange::conclude(Outcome outcome) {
+  store::Claimed& claimed = outcome.claimed;
+  last_ = setup_.clock.steady();
+  if (outcome.is_numbered) {
+    setup_.membership.journal().note_exchange(setup_.membership.id(), ++count_);
+    last_numbered_ = last_;
+  }
+  setup_.executor.recorded(pending_.finished);
+  Result result{{.time = outcome.effects.time,
+                 .finished = std::exchange(pending_, {}).finished,
+                 .misfires = std::move(claimed.misfires),
+                 .ended = std::move(outcome.effects.ended)},
+                outcome.effects.matters_from.has_value()};
+  if (!outcome.effects.revocations.empty())
+    engine::revoke(setup_.executor, outcome.effects.revocations, setup_.clock.now());
+
+  setup_.planner.claimed(claimed);
+  if (claimed.attempts.empty()) return result;
   Executions claims;
-  claims.reserve(done.claimed.attempts.size());
-  for (store::Attempt& attempt : done.claimed.attempts)
+  claims.reserve(claimed.attempts.size());
+  for (store::Attempt& attempt : claimed.attempts)
     claims.push_back(std::make_unique<Execution>(std::move(attempt)));
-  executor_.submit({std::move(claims), [this](store::Id task) { return planner_.allowance(task); },
-                    std::move(done.claimed.job_states)});
+  setup_.executor.submit({std::move(claims), std::move(claimed.grants), std::move(claimed.job_states)});
+  return result;
 }
 
-void JobSchedulerMonitor::resolve_doubt() {
+std::optional<Exchange::Result> Exchange::resolve_doubt() {
   bool was_committed = false;
   // A write, because holding the lock proves that the transaction in doubt is over, one way or the other.
-  setup_.store.write(setup_.options.node, [&](Transaction& transaction) {
-    was_committed = membership_.look(transaction).batch > batch_;
+  setup_.store.write(setup_.membership.name(), [&](store::Transaction& transaction) {
+    was_committed = setup_.membership.look(transaction).exchanges > count_;
   });
-  Exchanged done = std::move(in_doubt_).value_or(Exchanged());
-  in_doubt_.reset();
-  if (!was_committed) return planner_.put_back();
+  Outcome outcome = std::exchange(in_doubt_, std::nullopt).value_or(Outcome());
+  if (!was_committed) {
+    setup_.planner.put_back();
+    return std::nullopt;
+  }
   // Any time may have passed, so its claims go back to face the misfire rules.
-  conclude(done, false);
-  publish(std::move(done.news));
+  std::vector<store::Attempt> claims = std::exchange(outcome.claimed.attempts, {});
+  Result result = conclude(std::move(outcome));
+  for (store::Attempt& attempt : claims) pending_.given_back.push_back(std::move(attempt.run));
+  return result;
+}
+
+std::vector<store::Id> Exchange::revoke(const store::Revocations& revocations) {
+  const std::scoped_lock lock(mutex_);
+  return engine::revoke(setup_.executor, revocations, setup_.clock.now());
 }
 
 }  // namespace detent::engine

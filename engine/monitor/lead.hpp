@@ -13,11 +13,11 @@ namespace detent::engine {
 /// or on a slow disk, which also makes them fewer and larger.
 class Lead {
  public:
-  /// On a manual clock there is no lateness to save, and so no lead.
-  explicit Lead(bool is_wanted) : is_wanted_(is_wanted) {}
+  /// A node that does not plan ahead has no lead.
+  explicit Lead(bool plans_ahead) : plans_ahead_(plans_ahead) {}
 
   Duration whole() const {
-    return is_wanted_ ? std::max(std::chrono::ceil<Duration>(4 * slowest_), shortest) : Duration::zero();
+    return plans_ahead_ ? std::max(std::chrono::ceil<Duration>(4 * slowest_), shortest) : Duration::zero();
   }
   Duration half() const { return whole() / 2; }
 
@@ -29,7 +29,7 @@ class Lead {
   static constexpr Duration shortest{20};
   static constexpr Duration longest{200};
 
-  bool is_wanted_;
+  bool plans_ahead_;
   std::chrono::nanoseconds slowest_{};  ///< Of the latest exchanges.
 };
 

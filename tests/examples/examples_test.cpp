@@ -106,7 +106,7 @@ TEST_CASE("FetchContent, and so add_subdirectory, works from a local git URL") {
   const Scratch scratch;
   const fs::path repository = scratch / "detent";
   fs::create_directory(repository);
-  for (const char* part : {"CMakeLists.txt", "cmake", "triggers", "misfire", "store", "engine"}) {
+  for (const char* part : {"CMakeLists.txt", "cmake", "base", "triggers", "misfire", "store", "engine"}) {
     fs::copy(source / part, repository / part, fs::copy_options::recursive);
   }
   must_succeed({"sh", "-c",

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
-#include "../../engine/execution/spawn.hpp"
-#include "../../store/journal.hpp"
+#include "base/file_lock.hpp"
+#include "engine/execution/spawn.hpp"
 #include "engine/rig.hpp"
+#include "store/cluster/journal.hpp"
+#include "store/db/open.hpp"
 #include "support/process.hpp"
 
 // Rare paths on which a promise is easily broken, each in its shortest form.
@@ -36,13 +38,13 @@ TEST_CASE("the journal of a node that was killed before it joined is removed") {
         [](const auto& file) { return file.path().filename().string().find("-node-") != std::string::npos; });
   };
   const auto database = store::open_database(rig.store.location(), {});
-  const store::Journal still_starting(*database);
-  { const store::Journal killed(*database); }
+  const store::Journal still_starting(database->liveness());
+  { const store::Journal killed(database->liveness()); }
   REQUIRE(journals() == 2);
   rig->run_due();
   rig->shutdown();
   CHECK(journals() == 1);
-  CHECK(store::Journal::holder(*database, still_starting.token()) == store::Journal::Holder::alive);
+  CHECK(probe_lock(*database->liveness().journal_path(still_starting.token())) == FileLock::held);
 }
 
 TEST_CASE("a fixed delay comes back when its calendar is corrected") {

@@ -30,7 +30,7 @@ class AddCommand : public StoreCommand {
       Scheduler rehearsal(":memory:");
       apply(rehearsal);
     }
-    Control store = has_task() ? Control(database_.location(), Control::IfMissing::create) : database_.open();
+    Control store = database_.open(has_task() ? Control::IfMissing::create : Control::IfMissing::refuse);
     if (store.created()) remark("Created the store " + store.location());
     return execute_on(store);
   }

@@ -28,6 +28,8 @@ void note_signal(int number) {
   errno = saved;
 }
 
+void exit_at_once(int /*number*/) { _exit(0); }
+
 void handle(int number, void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
@@ -99,12 +101,16 @@ Signals::Signals() {
   }
   pipe_ = ends[0];
   signal_pipe_input = ends[1];
-  for (const int number : steering_signals) handle(number, note_signal);
+  for (const int number : steering_signals) handle(number, number == SIGHUP ? note_signal : exit_at_once);
   for (const int number : {SIGPIPE, SIGXFSZ}) handle(number, [](int) {});
   // If the parent ignored SIGCHLD, the kernel would throw away each command's exit status.
   handle(SIGCHLD, SIG_DFL);
   const sigset_t signals = steering_set();
   sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+void Signals::defer_stops() {
+  for (const int number : steering_signals) handle(number, note_signal);
 }
 
 Signals::Request Signals::wait(Duration limit) {

@@ -28,7 +28,9 @@ class Signals {
  public:
   enum class Request { none, reload, stop };
 
+  /// Until `defer_stops`, a request to stop ends the process at once.
   Signals();
+  void defer_stops();
   Request wait(Duration limit);
 
  private:

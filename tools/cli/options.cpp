@@ -1,5 +1,7 @@
 #include "cli/options.hpp"
 
+#include "cli/terminal.hpp"
+
 #include <detent/text.hpp>
 
 #include <fmt/format.h>
@@ -27,14 +29,14 @@ bool DatabaseOption::is_missing() const {
   return location().find("://") == std::string::npos && !std::filesystem::exists(location(), error) && !error;
 }
 
-Control DatabaseOption::open() const {
-  if (is_missing()) {
+Control DatabaseOption::open(Control::IfMissing if_missing) const {
+  if (if_missing == Control::IfMissing::refuse && is_missing()) {
     throw NotFound(
         fmt::format("there is no store at {}; name one with --db or DETENT_DB, or create it "
                     "with 'detent run' or 'detent add'",
                     std::filesystem::absolute(location()).string()));
   }
-  return Control(location());
+  return Control(location(), if_missing, [](LogLevel, std::string_view message) { remark(message); });
 }
 
 void StoreCommand::declare(Syntax& syntax) {

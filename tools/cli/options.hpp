@@ -18,8 +18,8 @@ class DatabaseOption {
   std::string location(const std::filesystem::path& folder = {}) const;
   /// Whether it names a file that is not there.
   bool is_missing() const;
-  /// Never creates one.
-  Control open() const;
+  /// A migration, if a change calls for one, reports on standard error.
+  Control open(Control::IfMissing if_missing = Control::IfMissing::refuse) const;
 
  private:
   std::string given() const;

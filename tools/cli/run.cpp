@@ -11,6 +11,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace detent::cli {
@@ -72,8 +73,16 @@ class RunCommand : public Command {
 
     Signals signals;
     RunLog log(options_.misfire);
-    options_.log = log.sink();
+    std::atomic<bool> is_opening = true;
+    options_.log = [&, sink = log.sink()](LogLevel level, std::string_view message) {
+      if (!is_opening) return sink(level, message);
+      // A migration, and the wait for it, report more often than this.
+      manager.notify("EXTEND_TIMEOUT_USEC=90000000");
+      log.write(level, message);
+    };
     Scheduler scheduler(database_.location(std::filesystem::path(file_).parent_path()), options_);
+    is_opening = false;
+    signals.defer_stops();
     for (const auto& [name, factory] : plugin.classes) scheduler.register_class(name, factory);
     scheduler.register_http(make_http_runner());
     scheduler.listen(log.listener());

@@ -86,7 +86,7 @@ Json import_file(const Call& call) {
 
 std::vector<Route> file_routes() {
   return {
-      {"POST", "/check", "Check a tasks.xml", check_file, "Checked", {}, "TasksFile", Lane::study},
+      {"POST", "/check", "Check a tasks.xml", check_file, "Checked", {}, "TasksFile", Lane::file},
       {"POST",
        "/simulate",
        "What a tasks.xml would do over a period",
@@ -94,7 +94,7 @@ std::vector<Route> file_routes() {
        "Simulation",
        {"from", "to", "down_from", "down_to", "limit", "zone"},
        "TasksFile",
-       Lane::study},
+       Lane::file},
       {"POST",
        "/import",
        "Make a tasks.xml from a crontab or Quartz's XML",
@@ -102,7 +102,7 @@ std::vector<Route> file_routes() {
        "Imported",
        {"system", "service"},
        "ForeignFile",
-       Lane::study},
+       Lane::file},
   };
 }
 

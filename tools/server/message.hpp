@@ -42,7 +42,7 @@ class Refusal : public Error {
 };
 
 /// Each lane has its own threads, so that a locked store or a long simulation holds up no query.
-enum class Lane { query, change, study };
+enum class Lane { query, change, file };
 
 /// An answer that needs the request's body, or may block. `run` must not throw.
 struct Work {

@@ -3,10 +3,17 @@
 #include <detent/error.hpp>
 #include <detent/records.hpp>
 
+#include <functional>
 #include <memory>
 #include <span>
 
 namespace detent {
+
+enum class LogLevel { info, warning, error };
+
+/// Hears of loads, migrations, recoveries, clock steps, store trouble and the `log` class, from any of the
+/// scheduler's threads. Runs and misfires go to listeners.
+using LogSink = std::function<void(LogLevel level, std::string_view message)>;
 
 /// The answer to "why did it not run?".
 struct Explanation {
@@ -29,7 +36,9 @@ class Control {
   enum class IfMissing { refuse, create };
 
   /// Opens a file or a `postgresql://` URL. Throws StoreError for a newer, foreign or damaged database.
-  explicit Control(const std::string& database, IfMissing if_missing = IfMissing::refuse);
+  /// A store of an older format is read as it is. The first change migrates it, and tells `log`, or throws
+  /// StoreError while a node of the older release is running.
+  explicit Control(const std::string& database, IfMissing if_missing = IfMissing::refuse, LogSink log = {});
 
   /// The same store, with changes credited to `actor` in place of `user@host`.
   Control as(std::string_view actor) const;

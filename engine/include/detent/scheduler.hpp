@@ -9,12 +9,6 @@
 
 namespace detent {
 
-enum class LogLevel { info, warning, error };
-
-/// Hears of loads, recoveries, clock steps, store trouble and the `log` class, from any of the scheduler's
-/// threads. Runs and misfires go to listeners.
-using LogSink = std::function<void(LogLevel level, std::string_view message)>;
-
 struct Options {
   int threads = 10;
   std::string node;  ///< The host name, if empty.
@@ -24,6 +18,9 @@ struct Options {
   std::shared_ptr<Clock> clock;  ///< The system's, if null.
   /// Takes every task, whatever its class or host, and lets each run succeed at once without running it.
   bool dry_run = false;
+  /// Whether to claim runs shortly before their times and before threads are free, and to leave other nodes
+  /// their shares. If not set, it does so on any clock but a manual one.
+  std::optional<bool> plan_ahead;
 };
 
 /// Any member may be empty. What a listener throws is logged and harms nothing.
@@ -61,6 +58,7 @@ struct Status {
 class Scheduler : public Control {
  public:
   /// Opens or creates a store: a file, a `postgresql://` URL, or `:memory:`. Nothing fires before `start`.
+  /// It migrates a store of an older format, and first waits for the older release's nodes to exit.
   explicit Scheduler(const std::string& database, Options options = {});
   /// Shuts down, waiting for running jobs.
   ~Scheduler();

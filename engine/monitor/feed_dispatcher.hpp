@@ -1,0 +1,43 @@
+#pragma once
+
+#include "agenda_updater.hpp"
+#include "engine/execution/command_runner.hpp"
+#include "membership.hpp"
+#include "store/cluster/catch_up.hpp"
+
+namespace detent::engine {
+
+/// Reads what is new in the store, and hands each piece to the part of the node that it concerns. Not
+/// thread-safe.
+class FeedDispatcher final : private store::FeedReader {
+ public:
+  /// A node that does not plan ahead leaves the others no shares.
+  FeedDispatcher(Membership& membership, AgendaUpdater& updater, CommandRunner& commands, bool plans_ahead)
+      : membership_(membership), updater_(updater), commands_(commands), plans_ahead_(plans_ahead) {}
+
+  /// Throws Fenced.
+  Membership::View catch_up(store::Transaction& transaction);
+
+  struct Stop {
+    store::Id seq;
+    store::Topic why;
+  };
+  /// The attempts that are to be stopped. That calls into jobs, so it waits until no lock is held.
+  std::vector<Stop> take_stops() { return std::exchange(stops_, {}); }
+
+ private:
+  void forget_all() override;
+  void placement_is(store::Placement placement) override { updater_.set_placement(std::move(placement)); }
+  void task_is(store::TaskPtr task) override;
+  void entry_is(const store::Entry& entry) override { updater_.set_entry(entry); }
+  void stop(store::Id seq, store::Topic why) override { stops_.push_back({seq, why}); }
+
+  Membership& membership_;
+  AgendaUpdater& updater_;
+  CommandRunner& commands_;
+  bool plans_ahead_;
+  std::optional<store::Id> seen_;
+  std::vector<Stop> stops_;
+};
+
+}  // namespace detent::engine

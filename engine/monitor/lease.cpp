@@ -1,0 +1,53 @@
+#include "lease.hpp"
+
+#include "engine/threads.hpp"
+
+namespace detent::engine {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr auto renewal_period = 2s;
+
+}  // namespace
+
+Lease::Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until,
+             std::function<void(Clock::Steady)> on_renewal)
+    : database_(database),
+      node_(node),
+      clock_(clock),
+      on_renewal_(std::move(on_renewal)),
+      valid_until_(valid_until) {
+  thread_ = named_thread("detent-lease", [this](const std::stop_token& stop) { keep(stop); });
+}
+
+bool Lease::may_judge_others() const {
+  return is_valid() && steady_clock::now() - store::lease >= unbroken_since_.load();
+}
+
+void Lease::keep(const std::stop_token& stop) {
+  std::unique_ptr<store::Connection> connection;
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex);
+  while (!stop.stop_requested()) {
+    try {
+      if (!connection) connection = database_.connect();
+      const auto asked = steady_clock::now();
+      const auto server_time = store::renew_lease(*connection, database_, node_);
+      if (!server_time) return;
+      clock_.follow(*server_time, steady_clock::now() - asked);
+      if (!is_valid() || unbroken_since_.load() == Clock::Steady::max())
+        unbroken_since_ = steady_clock::now();
+      on_renewal_(asked + trusted_for);
+      valid_until_ = asked + trusted_for;
+    } catch (const StoreError&) {
+      connection.reset();
+      unbroken_since_ = Clock::Steady::max();
+    }
+    stopped.wait_for(lock, stop, connection ? Duration(renewal_period) : 500ms, [] { return false; });
+  }
+}
+
+}  // namespace detent::engine

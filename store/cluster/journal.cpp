@@ -1,0 +1,128 @@
+#include "journal.hpp"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <detent/text.hpp>
+
+#include <array>
+#include <atomic>
+#include <fstream>
+#include <random>
+
+#include "base/file_lock.hpp"
+
+namespace detent::store {
+namespace {
+
+/// Zero if it cannot be told.
+std::uint64_t boot_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id.empty() ? 0 : stable_hash(id);
+}
+
+/// Null unless it is on this machine, and its node has ended.
+FileDescriptor open_abandoned(const std::optional<std::filesystem::path>& path) {
+  if (!path || probe_lock(*path) != FileLock::free) return {};
+  return FileDescriptor(open(path->c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+}
+
+/// A kill can come between any two instructions, so the compiler must not reorder the stores around this.
+void in_order() { std::atomic_signal_fence(std::memory_order_seq_cst); }
+
+}  // namespace
+
+struct Journal::Contents {
+  std::uint64_t boot;
+  Id node;
+  std::int64_t exchanges;
+  std::array<Entry, capacity> entries;
+};
+
+Journal::Journal(const Liveness& liveness) {
+  std::random_device random;
+  token_ = fmt::format("{:08x}{:08x}", random(), random());
+  try {
+    if (const auto prefix = liveness.journal_path("")) {
+      discard_unused(*prefix);
+      path_ = prefix->native() + token_;
+      file_ =
+          FileDescriptor(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
+      lock_file(file_, path_);
+      // Blocks are taken now, since a store to a hole on a full disk would be a SIGBUS.
+      errno = posix_fallocate(file_.get(), 0, sizeof(Contents));
+      checked(-errno, path_);
+    }
+    contents_ = map_file<Contents>(file_);
+  } catch (const std::system_error& error) {
+    discard();
+    throw StoreError(error.what());
+  }
+  contents_->boot = boot_id();
+}
+
+Journal::~Journal() = default;
+
+void Journal::discard_unused(const std::filesystem::path& prefix) {
+  const std::string start = prefix.filename();
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(prefix.parent_path(), ignored)) {
+    const std::string name = entry.path().filename();
+    // A journal gets its size after its lock, so one that is just being made is not taken for abandoned.
+    if (!name.starts_with(start) || entry.file_size(ignored) != sizeof(Contents)) continue;
+    const FileDescriptor file = open_abandoned(entry.path());
+    Id node = 0;
+    if (file && pread(file.get(), &node, sizeof node, offsetof(Contents, node)) == sizeof node && node == 0)
+      unlink(entry.path().c_str());
+  }
+}
+
+void Journal::discard() {
+  if (file_) unlink(path_.c_str());
+}
+
+void Journal::note_exchange(Id node, std::int64_t exchange) {
+  contents_->exchanges = exchange;
+  contents_->node = node;
+  in_order();
+}
+
+void Journal::note_start(std::size_t slot, Id seq, Instant started) {
+  Entry& entry = contents_->entries.at(slot);
+  entry.status = RunStatus::running;
+  entry.started = started;
+  in_order();
+  entry.seq = seq;
+  in_order();
+}
+
+void Journal::note_end(std::size_t slot, RunStatus status, Instant finished, bool uninstall) {
+  Entry& entry = contents_->entries.at(slot);
+  entry.finished = finished;
+  entry.uninstall = uninstall;
+  in_order();
+  entry.status = status;
+}
+
+Journal::Evidence Journal::read(const Liveness& liveness, std::string_view token, Id node,
+                                std::int64_t exchanges) {
+  const FileDescriptor file = open_abandoned(liveness.journal_path(token));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0 || status.st_size != sizeof(Contents)) return std::nullopt;
+  const auto contents = map_file<Contents>(file, PROT_READ);
+  // The node may have died between a commit and noting it.
+  const bool is_current =
+      contents->node == node && (exchanges == contents->exchanges || exchanges == contents->exchanges + 1);
+  if (contents->boot == 0 || contents->boot != boot_id() || !is_current) return std::nullopt;
+  Evidence evidence(std::in_place);
+  for (const Entry& entry : contents->entries) {
+    if (entry.seq != 0) evidence->emplace(entry.seq, entry);
+  }
+  return evidence;
+}
+
+void Journal::discard(const Liveness& liveness, std::string_view token) {
+  if (const auto path = liveness.journal_path(token); path && open_abandoned(path)) unlink(path->c_str());
+}
+
+}  // namespace detent::store

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <unordered_map>
+
+#include "base/file_descriptor.hpp"
+#include "store/db/liveness.hpp"
+#include "store/tables/cells.hpp"
+
+namespace detent::store {
+
+/// Which of a node's claims have started and ended: a memory-mapped file, so that noting it costs a few
+/// stores and survives kill -9. It is never synced, so it counts for nothing after a reboot. The node holds a
+/// lock on it for as long as it lives.
+class Journal {
+ public:
+  static constexpr std::size_t capacity = 32'000;
+
+  struct Entry {
+    Id seq;
+    Instant started;
+    Instant finished;
+    RunStatus status;
+    bool uninstall;
+  };
+
+  /// Throws StoreError.
+  explicit Journal(const Liveness& liveness);
+  ~Journal();
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+
+  const std::string& token() const { return token_; }
+  /// Whoever else holds this open keeps the node alive. Negative for a store in memory.
+  int lock() const { return file_.get(); }
+
+  /// Once the node holds no claim. Until then the file outlives the object, for whoever recovers the claims.
+  void discard();
+
+  /// After each commit, before its claims start and before the slots of its outcomes are used again.
+  void note_exchange(Id node, std::int64_t exchange);
+  // Different threads may write different slots.
+  void note_start(std::size_t slot, Id seq, Instant started);
+  void note_end(std::size_t slot, RunStatus status, Instant finished, bool uninstall);
+
+  /// What a dead node had started, by seq. Nothing, if its journal is on another machine or proves nothing:
+  /// after a reboot, or when the database has been restored from a backup.
+  using Evidence = std::optional<std::unordered_map<Id, Entry>>;
+  static Evidence read(const Liveness& liveness, std::string_view token, Id node, std::int64_t exchanges);
+  static void discard(const Liveness& liveness, std::string_view token);
+
+ private:
+  struct Contents;
+
+  /// Removes the journals of nodes that were killed before they joined, which no store knows of.
+  static void discard_unused(const std::filesystem::path& prefix);
+
+  std::string token_;
+  std::filesystem::path path_;
+  FileDescriptor file_;
+  Mapped<Contents> contents_;
+};
+
+}  // namespace detent::store

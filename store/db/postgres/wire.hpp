@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+
+#include "address.hpp"
+#include "batch.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace detent::store::postgres {
+
+/// One session with the server. Statements are prepared once and queued, and `finish` takes all that are
+/// queued there and back in one round trip. No call waits for ever. Once one has thrown, the wire is of no
+/// more use, and destroying it rolls back.
+class Wire {
+ public:
+  explicit Wire(const Address& address);
+
+  /// `handler` may be null, and otherwise must last until `finish`.
+  void queue(const std::string& sql, const Parameters& parameters = {}, const RowHandler* handler = nullptr);
+  /// Throws if the server is silent for longer than `patience`, as does every later wait.
+  void set_patience(Duration patience) { patience_ = patience; }
+  void finish();
+
+  /// These finish what is queued first. A script is any number of statements.
+  void script(const std::string& sql);
+  void copy(const std::string& sql, std::string_view data);
+  /// Starts a script, and leaves it running. Does nothing while the one before is.
+  void start_script(const std::string& sql);
+
+  /// Between transactions: whether the server has not hung up, and the session has not grown too large.
+  bool is_fit() const;
+
+ private:
+  struct Release {
+    void operator()(pg_conn* connection) const;
+    void operator()(pg_result* result) const;
+  };
+  using Result = std::unique_ptr<pg_result, Release>;
+
+  const std::string& prepared(const std::string& sql, std::span<const unsigned> types);
+  void send_script(const std::string& sql);
+  /// Null at the end of a statement's results.
+  Result next_result();
+  void read_results(const RowHandler* handler);
+  void flush();
+  void await(short events);
+  void check(int succeeded) const;
+  [[noreturn]] void fail(std::string_view cause) const;
+
+  std::string location_;
+  std::unique_ptr<pg_conn, Release> connection_;
+  Duration patience_ = std::chrono::seconds(10);
+  std::unordered_map<std::string, std::string> statements_;  ///< Their names, by text and types.
+  std::deque<const RowHandler*> awaited_;
+  std::vector<Value> row_;
+};
+
+}  // namespace detent::store::postgres

@@ -1,0 +1,171 @@
+#include "sqlite_connection.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+#include <detent/error.hpp>
+
+#include <algorithm>
+#include <thread>
+
+namespace detent::store {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A busy scheduler frees the write lock only for moments, so try often rather than back off.
+int wait_for_lock(void* /*unused*/, int tries) {
+  constexpr auto patience = 10s;
+  thread_local std::chrono::steady_clock::time_point since;
+  const auto now = std::chrono::steady_clock::now();
+  if (tries == 0) since = now;
+  if (now - since > patience) return 0;
+  std::this_thread::sleep_for(now - since < 1s ? 100us : 1ms);
+  return 1;
+}
+
+Value column(sqlite3_stmt* statement, int index) {
+  sqlite3_value* value = sqlite3_column_value(statement, index);
+  switch (sqlite3_value_type(value)) {
+    case SQLITE_NULL:
+      return {};
+    case SQLITE_INTEGER:
+      return sqlite3_value_int64(value);
+    default:
+      const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
+      return std::string_view(text, static_cast<std::size_t>(sqlite3_value_bytes(value)));
+  }
+}
+
+int bind(sqlite3_stmt* statement, int index, const Value& value) {
+  if (value.is_null()) return sqlite3_bind_null(statement, index);
+  if (!value.is_text()) return sqlite3_bind_int64(statement, index, value.integer());
+  return sqlite3_bind_text(statement, index, value.text().data(), static_cast<int>(value.text().size()),
+                           SQLITE_STATIC);
+}
+
+}  // namespace
+
+void SqliteConnection::Close::operator()(sqlite3* db) const { sqlite3_close(db); }
+void SqliteConnection::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
+  sqlite3* db = nullptr;
+  const int code = sqlite3_open_v2(path_.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  db_.reset(db);
+  check(code);
+  sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  sqlite3_busy_handler(db, wait_for_lock, nullptr);
+  check(rows_.show_to(db));
+}
+
+void SqliteConnection::adopt() {
+  sqlite3_db_config(db_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  // Two connections that switch a new file to WAL together do not get the busy handler.
+  int code = SQLITE_OK;
+  int tries = 0;
+  do {
+    code = sqlite3_exec(db_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+  } while (code == SQLITE_BUSY && tries < 1000 && wait_for_lock(nullptr, tries++) != 0);
+  check(code);
+  script(R"(
+    PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = OFF;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA cache_size = -32768;
+    PRAGMA wal_autocheckpoint = 2000;
+    PRAGMA journal_size_limit = 33554432;)");
+}
+
+void SqliteConnection::script(const std::string& sql) {
+  check(sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void SqliteConnection::begin(Access access) { query(access == Access::read ? "BEGIN" : "BEGIN IMMEDIATE"); }
+
+void SqliteConnection::commit() { query("COMMIT"); }
+
+void SqliteConnection::rollback() noexcept {
+  if (sqlite3_get_autocommit(db_.get()) == 0) sqlite3_exec(db_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+sqlite3_stmt* SqliteConnection::prepared(Form form, std::string_view key, const auto& whole_sql) {
+  auto found = statements_.find(key);
+  if (found == statements_.end()) found = statements_.try_emplace(std::string(key)).first;
+  Statement& statement = found->second.at(static_cast<std::size_t>(form));
+  if (!statement) {
+    const auto sql = whole_sql();
+    sqlite3_stmt* made = nullptr;
+    check(sqlite3_prepare_v3(db_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
+                             &made, nullptr));
+    statement.reset(made);
+  }
+  return statement.get();
+}
+
+void SqliteConnection::run(std::string_view sql, Values params, const RowHandler& handler) {
+  execute(prepared(Form::plain, sql, [&] { return sql; }), params, handler);
+}
+
+void SqliteConnection::run_for_keys(const KeyedSql& keyed, Values params, Values keys,
+                                    const RowHandler& handler) {
+  const std::string_view sql = keyed.text;
+  const std::size_t count = params.size();
+  sqlite3_stmt* one = prepared(Form::for_key, sql, [&] { return fmt::format("{} = ?{}", sql, count + 1); });
+  sqlite3_stmt* range = nullptr;
+  std::vector<Value> all(params.begin(), params.end());
+  all.resize(count + 2);
+  for (std::size_t first = 0, last = 0; first < keys.size(); first = ++last) {
+    while (!keys[last].is_text() && last + 1 < keys.size() &&
+           keys[last + 1].integer() == keys[last].integer() + 1) {
+      ++last;
+    }
+    all[count] = keys[first];
+    all[count + 1] = keys[last];
+    if (first != last && range == nullptr) {
+      range = prepared(Form::for_range, sql,
+                       [&] { return fmt::format("{} BETWEEN ?{} AND ?{}", sql, count + 1, count + 2); });
+    }
+    execute(first == last ? one : range, all, handler);
+  }
+}
+
+void SqliteConnection::write_rows(Form form, const Table& table, Values cells) {
+  rows_ = {cells, table.columns.size()};
+  // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction
+  // anyway.
+  const auto sql = [&] {
+    return fmt::format("INSERT OR {} INTO {} ({}) SELECT {} FROM detent_rows",
+                       form == Form::insert ? "FAIL" : "REPLACE", table.name, fmt::join(table.columns, ", "),
+                       RowsInMemory::columns(rows_.width));
+  };
+  execute(prepared(form, table.name, sql), {}, {});
+}
+
+void SqliteConnection::execute(sqlite3_stmt* statement, Values params, const RowHandler& handler) {
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> reset(statement, sqlite3_reset);
+  const int count = std::min(sqlite3_bind_parameter_count(statement), static_cast<int>(params.size()));
+  for (int index = 0; index < count; ++index) {
+    check(bind(statement, index + 1, params[static_cast<std::size_t>(index)]));
+  }
+  int code = SQLITE_OK;
+  while ((code = sqlite3_step(statement)) == SQLITE_ROW) {
+    if (!handler) continue;
+    row_.resize(static_cast<std::size_t>(sqlite3_data_count(statement)));
+    for (std::size_t index = 0; index < row_.size(); ++index) {
+      row_[index] = column(statement, static_cast<int>(index));
+    }
+    handler(row_);
+  }
+  if (code != SQLITE_DONE) check(code);
+}
+
+void SqliteConnection::check(int code) const {
+  if (code == SQLITE_OK) return;
+  const char* cause = sqlite3_errmsg(db_.get());
+  if (code == SQLITE_CORRUPT) throw StoreError(fmt::format("{}: the database is damaged ({})", path_, cause));
+  if (code == SQLITE_NOTADB) throw StoreError(fmt::format("{}: not a Detent database ({})", path_, cause));
+  if (code == SQLITE_BUSY) throw Locked(fmt::format("{}: {}", path_, cause));
+  throw StoreError(fmt::format("{}: {}", path_, cause));
+}
+
+}  // namespace detent::store

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "store/db/dialect.hpp"
+
+namespace detent::store {
+
+/// Marks a file as a store: "DTNT".
+inline constexpr std::int64_t sqlite_application_id = 0x44544e54;
+
+const Dialect& sqlite_dialect();
+
+}  // namespace detent::store

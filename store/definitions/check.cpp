@@ -1,0 +1,86 @@
+#include "check.hpp"
+
+#include <unordered_set>
+
+#include "base/utf8.hpp"
+#include "store/firing/next_time.hpp"
+#include "store/model/encoding.hpp"
+
+namespace detent::store {
+namespace {
+
+std::optional<Id> what_it_follows(Transaction& transaction, const TriggerRow& row, const Schedule& schedule) {
+  if (schedule.counts_from_startup()) return follows_startup;
+  if (schedule.kind() != Schedule::Kind::after) return std::nullopt;
+  const After& after = schedule.after();
+  if (after.task == "*") return follows_any_task;
+  return transaction.tasks()
+      .reserve(after.service.empty() ? row.details->service : after.service, after.task)
+      ->id;
+}
+
+}  // namespace
+
+Timing compile_trigger(Transaction& transaction, TriggerRow& row, const Schedule& schedule) {
+  row.problem.clear();
+  if (row.definition.zone.empty()) row.define_zone(Zone::local().name());
+  Timing timing = Timing::of(transaction, row, schedule);
+  row.details->follows = what_it_follows(transaction, row, timing.schedule);
+  return timing;
+}
+
+std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row) {
+  row.details->follows.reset();
+  try {
+    validate_name("trigger", row.name);
+    Params params;
+    decode_params("params", row.params, params);
+    validate_params("parameter", params);
+    return compile_trigger(transaction, row, Timing::schedule_of(transaction, row));
+  } catch (const InvalidInput& error) {
+    row.problem = as_text(error.what());
+    return std::nullopt;
+  }
+}
+
+void recheck(Transaction& transaction, TriggerRow& row) {
+  const bool was_invalid = !row.problem.empty();
+  const auto timing = check_trigger(transaction, row);
+  if (!timing || !was_invalid) return;
+  if (!row.progress.next) plan_afresh(transaction, row, *timing, transaction.now());
+  save_unless_cyclic(transaction, row);
+}
+
+void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {
+  transaction.triggers().save(row);
+  if (row.details->follows <= 0) return;
+  // A cycle through it needs something that follows its task. The search reads every follower.
+  if (!transaction.db().integer("SELECT id FROM detent_triggers WHERE follows = ?1 LIMIT 1", {row.task_id}))
+    return;
+  if (const auto cycle = find_stored_cycle(transaction, {row.task_id})) {
+    row.problem = *cycle;
+    row.details->follows.reset();
+    transaction.triggers().save(row);
+  }
+}
+
+std::optional<std::string> find_stored_cycle(Transaction& transaction, std::vector<Id> tasks) {
+  std::vector<Trigger> followers;
+  std::unordered_set<Id> reached(tasks.begin(), tasks.end());
+  while (!tasks.empty()) {
+    transaction.db().for_ids(
+        "SELECT d.service, k.name, d.schedule, k.id FROM detent_triggers d JOIN detent_tasks k ON k.id = "
+        "d.task_id "
+        "WHERE d.presence = 'present' AND follows",
+        distinct(std::exchange(tasks, {})), [&](Values row) {
+          Trigger& trigger = followers.emplace_back();
+          const Id task =
+              read_cells(row, std::tie(trigger.service, trigger.task, trigger.schedule))[0].integer();
+          if (reached.insert(task).second) tasks.push_back(task);
+        });
+  }
+  const auto cycle = find_cycle(followers);
+  return cycle ? std::optional("tasks would start each other without end: " + cycle->path) : std::nullopt;
+}
+
+}  // namespace detent::store

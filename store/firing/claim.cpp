@@ -1,0 +1,247 @@
+#include "claim.hpp"
+
+#include "base/utf8.hpp"
+#include "complete.hpp"
+#include "next_time.hpp"
+#include "store/model/encoding.hpp"
+
+namespace detent::store {
+namespace {
+
+std::string lateness(Instant due, Instant now) {
+  return format_duration(std::chrono::floor<std::chrono::seconds>(now - due)) + " late";
+}
+
+class Claimer {
+ public:
+  Claimer(Transaction& transaction, Claimant claimant)
+      : transaction_(transaction),
+        node_(claimant.node),
+        is_alone_(claimant.is_alone),
+        horizon_(claimant.horizon),
+        limits_(claimant.limits),
+        occupancy_{.here = std::move(claimant.held)} {}
+
+  Claimed claim(std::span<const Pick> picks) && {
+    load(picks);
+    claimed_.attempts.reserve(picks.size());
+    claimed_.entries.reserve(picks.size());
+    for (const Pick& pick : picks) {
+      const std::size_t before = claimed_.attempts.size();
+      const bool has_room = has_room_for(pick);
+      pick.entry.kind == Entry::Kind::trigger ? fire(pick, has_room) : adopt(pick, has_room);
+      if (claimed_.attempts.size() == before && has_room) claimed_.fruitless.push_back(pick.entry.task);
+    }
+    claimed_.has_written |= !claimed_.attempts.empty() || !dropped_.empty();
+    store_claims();
+    return std::move(claimed_);
+  }
+
+ private:
+  bool has_room_for(const Pick& pick) {
+    const TaskPtr& task = transaction_.tasks().get(pick.entry.task);
+    if (!is_limited(*task)) return true;
+    if (!claimed_.elsewhere) {
+      if (!is_alone_) occupancy_.elsewhere = claims_elsewhere(transaction_, node_);
+      claimed_.elsewhere = occupancy_.elsewhere;
+    }
+    return occupancy_.room(*task, pick.in_turn) > 0;
+  }
+
+  void load(std::span<const Pick> picks) {
+    std::vector<Id> triggers;
+    std::vector<Id> seqs;
+    for (const Pick& pick : picks)
+      (pick.entry.kind == Entry::Kind::trigger ? triggers : seqs).push_back(pick.entry.id);
+    std::vector<Id> tasks;
+    static const std::string select_queued = queued_table().select("WHERE seq");
+    transaction_.db().for_ids(select_queued, distinct(std::move(seqs)), [&](Values row) {
+      const RunRow& run = queued_[row[0].integer()] = RunRow::read_queued(row);
+      triggers.push_back(run.trigger_id);
+      tasks.push_back(run.task_id);
+    });
+    transaction_.triggers().preload(std::move(triggers));
+    transaction_.tasks().preload(std::move(tasks));
+  }
+
+  /// A trigger that was valid where it was planned may be invalid here, if this machine lacks its zone.
+  std::optional<Timing> timing_of(TriggerRow& row) {
+    try {
+      return Timing::of(transaction_, row);
+    } catch (const InvalidInput& error) {
+      transaction_.triggers().get(row.id, TriggerTable::Details::with)->problem = as_text(error.what());
+      transaction_.triggers().save(row);
+      return std::nullopt;
+    }
+  }
+
+  void fire(const Pick& pick, bool has_room) {
+    TriggerRow* row = transaction_.triggers().get(pick.entry.id);
+    const auto entry = [&] {
+      const bool is_wanted = row != nullptr && is_in_force(*row, *transaction_.tasks().get(row->task_id));
+      return is_wanted ? Entry{Entry::Kind::trigger, row->id, row->task_id, row->definition.priority,
+                               row->progress.next}
+                       : Entry{.id = pick.entry.id};
+    };
+    // Whether a task is still busy at a due time cannot be known ahead of it.
+    const Instant due_by = has_room ? horizon_ : transaction_.now();
+    const Overlap overlap = transaction_.tasks().get(pick.entry.task)->task.overlap;
+    const bool must_wait = has_room ? !pick.can_start : overlap == Overlap::wait;
+    const Entry before = entry();
+    if (!must_wait && before.time && before.time <= due_by && before.task == pick.entry.task) {
+      const auto timing = timing_of(*row);
+      if (timing && !advance(*row, *timing, has_room ? std::nullopt : std::optional(overlap)))
+        return claimed_.waiting.push_back(before);
+    }
+    claimed_.entries.push_back(entry());
+  }
+
+  /// `overlap` is set if there is no room for a run. Returns false if the trigger stays due.
+  bool advance(TriggerRow& row, const Timing& timing, std::optional<Overlap> overlap) {
+    const Instant now = transaction_.now();
+    const Instant due = row.progress.next.value_or(now);
+    const Timeline timeline = timing.timeline(row);
+    MisfireDecision decision = decide_misfire(timing.policy, limits_, timeline, due, now);
+    if (decision.run && is_spent(transaction_, row, *decision.run)) decision.run.reset();
+    if (decision.run && overlap == Overlap::replace) {
+      stop_oldest(row.task_id);
+      return false;
+    }
+
+    claimed_.has_written = true;
+    const std::string_view rule = to_string(decision.rule);
+    if (decision.rule != MisfireRule::grace) {
+      ++row.progress.misfire_count;
+      claimed_.misfires.push_back({transaction_.tasks().get(row.task_id), row.name, due, decision});
+    }
+    if (decision.skipped > 0)
+      record_skip(transaction_, row, due, decision.skipped, rule, lateness(due, now), node_);
+    if (decision.run && overlap == Overlap::skip) {
+      record_skip(transaction_, row, *decision.run, 1, rule::overlap, "its task was still running", node_);
+    }
+    const bool runs = decision.run && !overlap;
+    if (runs) {
+      ++row.progress.fire_count;
+      row.progress.prev = decision.run;
+      RunRow run = transaction_.runs().create(row.task_id, &row, *decision.run, rule);
+      run.not_before = run.scheduled;
+      take(std::move(run), &row, timing.is_fixed_delay());
+    }
+    if (timing.is_fixed_delay() && runs) {
+      row.progress.next.reset();
+    } else {
+      set_next(transaction_, row, timing, timing.is_fixed_delay() ? timeline.after_run(now) : decision.next);
+    }
+    transaction_.triggers().save_progress(row);
+    return true;
+  }
+
+  void adopt(const Pick& pick, bool has_room) {
+    Entry entry = pick.entry;
+    entry.time.reset();
+    if (const auto found = queued_.find(entry.id); found != queued_.end()) {
+      RunRow& run = found->second;
+      const Verdict verdict = judge_unstarted(transaction_, run);
+      if (verdict.kind == Verdict::Kind::cancel) {
+        dropped_.push_back(as_cancelled(transaction_, std::move(run), verdict.reason));
+      } else if (verdict.kind == Verdict::Kind::go &&
+                 (run.not_before > horizon_ || !has_room || !pick.can_start)) {
+        entry.time = run.not_before;
+      } else if (verdict.kind == Verdict::Kind::go && !skip_if_misfired(run)) {
+        adopted_.push_back(run.seq);
+        const TriggerRow* row = transaction_.triggers().get(run.trigger_id);
+        take(std::move(run), row, true);
+      }
+    }
+    claimed_.entries.push_back(entry);
+  }
+
+  /// A claim that was given back is as late as if it had never been made, and takes the same rules.
+  bool skip_if_misfired(RunRow& run) {
+    TriggerRow* row = transaction_.triggers().get(run.trigger_id);
+    if (row == nullptr || !run.is_due_time() || transaction_.now() - run.scheduled <= limits_.grace)
+      return false;
+    const auto timing = timing_of(*row);
+    if (!timing) return false;
+    const MisfireDecision decision =
+        decide_misfire(timing->policy, limits_, timing->timeline(*row), run.scheduled, transaction_.now());
+    run.rule = to_string(decision.rule);
+    if (decision.run == run.scheduled) return false;
+    --row->progress.fire_count;
+    transaction_.triggers().save_progress(*row);
+    run.status = RunStatus::skipped;
+    run.missed = 1;
+    run.node = node_;
+    run.finished = transaction_.now();
+    run.message = lateness(run.scheduled, transaction_.now());
+    dropped_.push_back(transaction_.runs().attempt(std::move(run)));
+    return true;
+  }
+
+  void take(RunRow&& run, const TriggerRow* row, bool may_be_fixed_delay) {
+    Attempt& attempt = claimed_.attempts.emplace_back();
+    attempt.task = transaction_.tasks().get(run.task_id);
+    occupancy_.here.add(*attempt.task, 1);
+    attempt.run = std::move(run);
+    attempt.run.node = node_;
+    attempt.may_be_fixed_delay = may_be_fixed_delay;
+    if (row == nullptr) return;
+    attempt.trigger = row->name;
+    attempt.trigger_params = row->params;
+  }
+
+  void stop_oldest(Id task) {
+    const auto seq = transaction_.db().integer(
+        "SELECT seq FROM detent_live WHERE task_id = ?1 ORDER BY seq LIMIT 1 OFFSET ?2",
+        {task, replaced_[task]++});
+    // Only once: an announcement has this node look again, and it would find the run still there.
+    if (seq && !transaction_.feed().is_being_replaced(*seq))
+      transaction_.feed().announce(Topic::replace, *seq);
+  }
+
+  void store_claims() {
+    transaction_.db().for_ids("DELETE FROM detent_queued WHERE seq", distinct(std::move(adopted_)));
+    end_unowned(transaction_, queued_table(), std::move(dropped_));
+    if (claimed_.attempts.empty()) return;
+    std::vector<Value> cells;
+    std::vector<Id> tasks;
+    cells.reserve(claimed_.attempts.size() * std::tuple_size_v<decltype(RunRow().live_cells())>);
+    for (Attempt& attempt : claimed_.attempts) {
+      append_cells(cells, attempt.run.live_cells());
+      if (!tasks.empty() && tasks.back() == attempt.run.task_id) continue;
+      tasks.push_back(attempt.run.task_id);
+      for (const Resource& resource : resources_of(*attempt.task))
+        claimed_.grants.push_back({resource.name, occupancy_.grant(resource)});
+    }
+    transaction_.db().insert(live_table(), cells);
+    transaction_.db().for_ids(
+        "SELECT task_id, state FROM detent_job_states WHERE task_id", distinct(std::move(tasks)),
+        [&](Values row) { claimed_.job_states[row[0].integer()] = decode_bytes(row[1].text()); });
+  }
+
+  Transaction& transaction_;
+  Id node_;
+  bool is_alone_;
+  Instant horizon_;
+  MisfireLimits limits_;
+  Occupancy occupancy_;
+  Claimed claimed_;
+  std::unordered_map<Id, RunRow> queued_;
+  std::unordered_map<Id, int> replaced_;
+  std::vector<Id> adopted_;
+  std::vector<Attempt> dropped_;
+};
+
+}  // namespace
+
+Claimed claim(Transaction& transaction, Claimant claimant, std::span<const Pick> picks) {
+  return Claimer(transaction, std::move(claimant)).claim(picks);
+}
+
+void mark_started(Transaction& transaction, std::span<RunRow> runs) {
+  std::vector<Value> cells;
+  for (RunRow& run : runs) append_cells(cells, run.live_cells());
+  if (!cells.empty()) transaction.db().overwrite(live_table(), cells);
+}
+
+}  // namespace detent::store

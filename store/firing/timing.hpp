@@ -1,0 +1,31 @@
+#pragma once
+
+#include "store/tables/transaction.hpp"
+
+namespace detent::store {
+
+/// All that decides a trigger's times, parsed.
+struct Timing {
+  Schedule schedule;
+  Zone zone;
+  std::optional<Calendar> calendar;
+  Duration jitter;
+  MisfirePolicy policy;
+
+  /// Throws InvalidInput.
+  static Timing of(Transaction& transaction, const TriggerRow& row);
+  static std::optional<Timing> if_valid(Transaction& transaction, const TriggerRow& row);
+  /// Parses the schedule alone. Throws InvalidInput.
+  static Schedule schedule_of(Transaction& transaction, const TriggerRow& row);
+  /// Given the row's schedule, parsed.
+  static Timing of(Transaction& transaction, const TriggerRow& row, Schedule schedule);
+
+  Timeline timeline(const TriggerRow& row) const {
+    return {
+        schedule, zone, row.anchor, row.definition.start, row.definition.end, calendar ? &*calendar : nullptr,
+        jitter};
+  }
+  bool is_fixed_delay() const { return schedule.kind() == Schedule::Kind::fixed_delay; }
+};
+
+}  // namespace detent::store

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "store/tables/transaction.hpp"
+
+namespace detent::store {
+
+std::vector<Instant> missing_times(Transaction& transaction, const Target& target, Instant from, Instant to);
+std::vector<RunId> backfill(Transaction& transaction, const Target& target, Instant from, Instant to);
+
+}  // namespace detent::store

@@ -1,0 +1,73 @@
+#include "manual_runs.hpp"
+
+#include <fmt/format.h>
+
+#include "scope.hpp"
+#include "store/firing/complete.hpp"
+#include "store/model/encoding.hpp"
+
+namespace detent::store {
+namespace {
+
+RunRow latest_attempt(Transaction& transaction, RunId run) {
+  std::optional<RunRow> latest;
+  const auto look_in = [&](const std::string& select, RunRow (*read)(Values)) {
+    // Not an OR, for which PostgreSQL would use neither index.
+    for (const char* which :
+         {"WHERE seq = ?1 AND first_seq = 0", "WHERE first_seq = ?1 AND first_seq <> 0"}) {
+      transaction.db().query(select + which, {run}, [&](Values row) {
+        if (!latest || row[0].integer() > latest->seq) latest = read(row);
+      });
+    }
+  };
+  look_in(queued_table().select(""), RunRow::read_queued);
+  look_in(live_table().select(""), RunRow::read_live);
+  look_in(select_past(Outputs::without), RunRow::read_past);
+  if (!latest) throw NotFound(fmt::format("there is no run {}", run));
+  return std::move(*latest);
+}
+
+}  // namespace
+
+RunId fire(Transaction& transaction, const Target& target, const Params& params) {
+  validate_params("parameter", params);
+  const Scope scope = resolve(transaction, target);
+  if (!scope.task) throw InvalidInput("name one trigger or task");
+  require_runnable(*scope.task);
+  RunRow run = transaction.runs().create(scope.task->id, transaction.triggers().get(scope.trigger),
+                                         transaction.now(), rule::manual);
+  run.params = encode_params(params);
+  run.by_hand = true;
+  run.not_before = transaction.now();
+  transaction.runs().queue(run);
+  return run.seq;
+}
+
+int redo(Transaction& transaction, RunId run) {
+  const RunRow latest = latest_attempt(transaction, run);
+  if (latest.status <= RunStatus::running) {
+    throw Conflict(fmt::format("run {} is still {}", run, to_string(latest.status)));
+  }
+  require_runnable(*transaction.tasks().get(latest.task_id));
+  RunRow next = next_attempt(transaction, latest);
+  next.by_hand = true;
+  transaction.runs().queue(next);
+  return next.attempt;
+}
+
+std::optional<Id> cancel(Transaction& transaction, RunId run) {
+  RunRow latest = latest_attempt(transaction, run);
+  if (latest.status > RunStatus::running) {
+    throw Conflict(fmt::format("run {} is over ({})", run, to_string(latest.status)));
+  }
+  if (latest.node != 0) {
+    transaction.feed().announce(Topic::cancel, latest.seq);
+    transaction.effects().revocations.cancelled_records.push_back(latest.seq);
+    return latest.seq;
+  }
+  const std::string reason = fmt::format("cancelled by {}", transaction.actor());
+  end_unowned(transaction, queued_table(), {as_cancelled(transaction, std::move(latest), reason)});
+  return std::nullopt;
+}
+
+}  // namespace detent::store

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "store/tables/transaction.hpp"
+
+namespace detent::store {
+
+std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target, std::int64_t skip,
+                                 std::int64_t limit);
+std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQuery& query);
+std::vector<ServiceInfo> list_services(Transaction& transaction);
+
+}  // namespace detent::store

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+// What a trigger shows, in terms of its rows in detent_triggers (d), detent_progress (p) and detent_tasks
+// (k).
+
+namespace detent::store::shown {
+
+inline constexpr std::string_view from =
+    "detent_triggers d JOIN detent_progress p ON p.id = d.id JOIN detent_tasks k ON k.id = d.task_id";
+inline constexpr std::string_view problem = "coalesce(d.problem, k.problem)";
+inline constexpr std::string_view state = R"(CASE
+    WHEN d.presence <> 'present' THEN 'removed'
+    WHEN coalesce(d.problem, k.problem) IS NOT NULL THEN 'invalid'
+    WHEN p.state = 'active' AND k.paused_at IS NOT NULL THEN 'paused'
+    ELSE p.state END)";
+inline constexpr std::string_view next_time = R"(CASE WHEN p.state = 'active' AND d.presence = 'present'
+    AND d.problem IS NULL AND k.problem IS NULL AND k.paused_at IS NULL THEN p.next_at END)";
+/// The latest outcome. While the latest record is still under way, that is the one before it.
+inline constexpr std::string_view last_status = R"(CASE WHEN p.last_record <> 0 THEN coalesce(
+    (SELECT status FROM detent_past WHERE seq = p.last_record),
+    (SELECT status FROM detent_past WHERE seq = coalesce(
+      (SELECT previous FROM detent_live WHERE seq = p.last_record),
+      (SELECT previous FROM detent_queued WHERE seq = p.last_record))),
+    (SELECT 'running' FROM detent_live WHERE seq = p.last_record AND started_at IS NOT NULL),
+    'queued') END)";
+
+}  // namespace detent::store::shown

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "transaction.hpp"
+
+// A trigger's records are chained by `previous`, in place of an index.
+
+namespace detent::store {
+
+/// Walks a trigger's records in detent_past, newest first, a page at a time.
+class Chain {
+ public:
+  Chain(Transaction& transaction, Id trigger);
+  /// Empty at the end.
+  std::vector<Id> next_page();
+
+ private:
+  Transaction& transaction_;
+  /// Rising. A record that is not past yet cuts the chain, and starts another piece.
+  std::vector<Id> heads_;
+};
+
+/// Calls `visit` with each of a trigger's records: those under way, then the past from the newest, until it
+/// returns false. Outputs are left out.
+void visit_records(Transaction& transaction, Id trigger, const std::function<bool(const RunRow&)>& visit);
+
+}  // namespace detent::store

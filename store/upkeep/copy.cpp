@@ -1,0 +1,48 @@
+#include "copy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "store/cluster/recovery.hpp"
+#include "store/db/layout.hpp"
+
+namespace detent::store {
+namespace {
+
+std::int64_t count_of(Transaction& transaction, std::string_view rows) {
+  return transaction.db().integer(fmt::format("SELECT count(*) FROM {}", rows)).value_or(0);
+}
+
+}  // namespace
+
+void require_no_nodes(Transaction& transaction) {
+  for (const NodeRow& node : members(transaction)) {
+    if (reap(transaction, node.id, Leases::count)) continue;
+    throw Conflict(fmt::format("node {} (pid {}) is running on {}; stop it first", node.info.name,
+                               node.info.pid, transaction.session().database.location()));
+  }
+}
+
+CopyCount copy_store(Transaction& source, Transaction& target) {
+  const std::string& location = target.session().database.location();
+  if (count_of(target, "detent_tasks") + count_of(target, "detent_calendars") > 0)
+    throw Conflict(location + " already holds a schedule; copy to a new file or an empty schema");
+  require_no_nodes(target);
+
+  auto layout = read_layout(source.db(), source.session().database.dialect());
+  for (auto [table, columns] : read_layout(target.db(), target.session().database.dialect())) {
+    std::erase_if(columns, [&its = layout[table]](const Column& column) {
+      return std::ranges::count(its, column.name, &Column::name) == 0;
+    });
+    if (columns.empty()) continue;  // It is a user's.
+    target.db().query("DELETE FROM " + table);
+    copy_rows(source.db(), target.db(), table, columns);
+  }
+  target.counters() = source.counters();
+  return {location, count_of(source, "tasks"),
+          count_of(source, "detent_triggers WHERE presence <> 'deleted'"),
+          count_of(source, "detent_past") + count_of(source, "detent_queued")};
+}
+
+}  // namespace detent::store
