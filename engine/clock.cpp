@@ -22,9 +22,11 @@ void ManualClock::advance(Duration duration) {
   moved_.notify_all();
 }
 
-void ManualClock::set(Instant instant) {
+void ManualClock::set(Instant instant, Duration elapsed) {
   const std::scoped_lock lock(mutex_);
   wall_ = instant;
+  steady_ += elapsed;
+  moved_.notify_all();
 }
 
 void ManualClock::sleep_for(Duration duration, const std::stop_token& stop) {

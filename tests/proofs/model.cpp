@@ -137,7 +137,8 @@ void Model::account_for(const Run& run) {
   }
   trigger.reach(run.scheduled_time);
   for (std::int64_t count = std::max<std::int64_t>(run.missed, 1); count > 0; --count) {
-    require(trigger.next && trigger.next <= now_, run, "promise 6: it covers a time that has not come");
+    require(trigger.next && trigger.next <= now_ + lead_, run,
+            "promise 6: it covers a time that has not come");
     trigger.next = trigger.after(trigger.next.value_or(now_));
   }
   if (run.missed <= 1) trigger.on_record.insert(run.scheduled_time);
@@ -244,7 +245,20 @@ void Model::check_trigger(TriggerModel& trigger) {
   }
 }
 
+void Model::note_sightings() {
+  std::map<std::string, int> claims;
+  for (const std::int64_t cursor : open_) {
+    const Run& run = records_.at(cursor);
+    if (run.queued_until) continue;
+    const int limit = tasks_.at(run.task).task.concurrency;
+    if (++claims[run.task] > limit && limit != Task::unlimited) ++sightings_.claimed_past_limit;
+    if (run.status == RunStatus::queued && run.scheduled_time > now_ && run.cursor > stepped_back_after_)
+      ++sightings_.claimed_early;
+  }
+}
+
 void Model::check(const Control& store) {
+  note_sightings();
   check_starts();
   for (const std::int64_t cursor : std::exchange(newly_over_, {})) check_outcome(records_.at(cursor));
   for (auto& [name, trigger] : triggers_) trigger.shown.reset();
@@ -275,7 +289,7 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     }
     const bool is_held =
         tasks_.at(run.task).paused_at || (!run.trigger.empty() && triggers_.at(run.trigger).is_paused);
-    const bool is_soon = run.queued_until > now_ && run.queued_until <= now_ + waited_for + 1min;
+    const bool is_soon = run.queued_until > now_ - delay_ && run.queued_until <= now_ + waited_for + 1min;
     require(is_held || is_soon || may_wait(run.task), run, "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
@@ -283,7 +297,7 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     const auto next = trigger.shown->next_fire_time;
     const bool is_far =
         trigger.plan.kind == Plan::Kind::fixed_delay && next > now_ + trigger.plan.period + waited_for;
-    if (is_far || (next ? next <= now_ && !may_wait(trigger.task) : !with_open_runs.contains(name)))
+    if (is_far || (next ? next <= now_ - delay_ && !may_wait(trigger.task) : !with_open_runs.contains(name)))
       throw std::runtime_error(fmt::format("promise 4: {} is stuck at {}", name, show(next)));
   }
 }

@@ -35,7 +35,15 @@ struct Closure {
 /// check throws std::runtime_error with the promise that is broken.
 class Model {
  public:
-  Model(const Ledger& ledger, const Instant& now) : ledger_(ledger), now_(now) {}
+  /// Nodes that plan ahead may claim a run this long before its time, and put anything off for that long.
+  static constexpr Duration longest_lead{200};
+  static constexpr Duration longest_delay{400};
+
+  Model(const Ledger& ledger, const Instant& now, bool plans_ahead)
+      : ledger_(ledger),
+        now_(now),
+        lead_(plans_ahead ? longest_lead : Duration()),
+        delay_(plans_ahead ? longest_delay : Duration()) {}
 
   /// Takes in the store's new records. After an operation, call it before telling the model of that.
   void read_records(const Control& store);
@@ -62,6 +70,18 @@ class Model {
   /// As the store last showed it.
   std::optional<TriggerState> state(const std::string& name) const;
   const std::map<std::int64_t, Run>& records() const { return records_; }
+
+  /// How often the store has shown that a node plans ahead.
+  struct Sightings {
+    int claimed_early = 0;
+    int claimed_past_limit = 0;  ///< A task had more claims than slots.
+
+    void operator+=(const Sightings& more) {
+      claimed_early += more.claimed_early;
+      claimed_past_limit += more.claimed_past_limit;
+    }
+  };
+  const Sightings& sightings() const { return sightings_; }
 
  private:
   using Attempt = std::pair<RunId, int>;
@@ -99,6 +119,7 @@ class Model {
   void check_repeat(const Run& run) const;
   void check_outcome(const Run& run) const;
   void check_starts();
+  void note_sightings();
   void check_trigger(TriggerModel& trigger);
   void require_none_overdue(TriggerModel& trigger) const;
   TriggerState expected_state(const TriggerModel& trigger) const;
@@ -106,6 +127,9 @@ class Model {
 
   const Ledger& ledger_;
   const Instant& now_;
+  const Duration lead_;
+  const Duration delay_;
+  Sightings sightings_;
   Closure closure_;
   std::map<std::string, TaskModel> tasks_;
   std::map<std::string, TriggerModel> triggers_;

@@ -10,8 +10,6 @@
 #include <random>
 #include <utility>
 
-#include "disk.hpp"
-
 namespace detent::test {
 namespace {
 
@@ -33,14 +31,14 @@ void work(JobContext& context, Ledger& ledger, ManualClock& clock, std::uint32_t
 }  // namespace
 
 NodeProcess::NodeProcess(const std::string& database, const std::string& name, Ledger& ledger,
-                         std::uint32_t seed)
+                         std::uint32_t seed, bool plans_ahead)
     : ledger_(ledger) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0 || (pid_ = fork()) < 0)
     throw std::system_error(errno, std::generic_category());
   socket_ = ends[pid_ == 0 ? 0 : 1];
   close(ends[pid_ == 0 ? 1 : 0]);
-  if (pid_ == 0) serve(database, name, seed);
+  if (pid_ == 0) serve(database, name, seed, plans_ahead);
 }
 
 NodeProcess::~NodeProcess() {
@@ -63,21 +61,28 @@ NodeProcess::Reply NodeProcess::ask(const Order& order) const {
   return Reply::died;
 }
 
-void NodeProcess::serve(const std::string& database, const std::string& name, std::uint32_t seed) noexcept {
+void NodeProcess::serve(const std::string& database, const std::string& name, std::uint32_t seed,
+                        bool plans_ahead) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (const int number : {SIGABRT, SIGSEGV, SIGINT, SIGTERM})
     std::signal(number, SIG_DFL);  // Not doctest's.
   Order planned{};
-  const Disk disk([&](Disk::Operation operation, const std::string&) {
+  const auto clock = std::make_shared<ManualClock>(Instant());
+  const auto faults = intercept_store([&](StoreOperation operation) {
     const bool is_faulty = planned.fault != Fault::none && planned.countdown-- <= 0;
     if (is_faulty && planned.fault == Fault::kill) kill(getpid(), SIGKILL);
-    if (is_faulty) return planned.fault == Fault::full ? SQLITE_FULL : SQLITE_IOERR;
-    if (operation == Disk::Operation::write) ++ledger_.writes;
-    return SQLITE_OK;
+    if (is_faulty && planned.fault != Fault::slow)
+      return planned.fault == Fault::full ? StoreFault::full : StoreFault::io_error;
+    if (is_faulty && operation == StoreOperation::commit)
+      clock->set(clock->now(), std::chrono::milliseconds(30));
+    if (operation == StoreOperation::write) ++ledger_.writes;
+    return StoreFault::none;
   });
-  const auto clock = std::make_shared<ManualClock>(Instant());
-  Scheduler scheduler(database,
-                      {.threads = threads, .node = name, .misfire = {.fire_all_cap = 5}, .clock = clock});
+  Scheduler scheduler(database, {.threads = threads,
+                                 .node = name,
+                                 .misfire = {.fire_all_cap = 5},
+                                 .clock = clock,
+                                 .plan_ahead = plans_ahead});
   scheduler.register_function("work", [&](JobContext& context) { work(context, ledger_, *clock, seed); });
 
   Duration uptime{};
@@ -86,9 +91,7 @@ void NodeProcess::serve(const std::string& database, const std::string& name, st
     if (order.kind == Order::Kind::plan) {
       planned = order;
     } else {
-      const Duration passed = order.uptime - std::exchange(uptime, order.uptime);
-      clock->set(order.wall - passed);
-      clock->advance(passed);
+      clock->set(order.wall, order.uptime - std::exchange(uptime, order.uptime));
       try {
         order.kind == Order::Kind::run_due ? scheduler.run_due() : scheduler.shutdown();
       } catch (const StoreError&) {

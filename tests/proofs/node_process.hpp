@@ -3,6 +3,7 @@
 #include <detent/scheduler.hpp>
 
 #include "ledger.hpp"
+#include "store_faults.hpp"
 
 namespace detent::test {
 
@@ -12,10 +13,11 @@ class NodeProcess {
  public:
   static constexpr int threads = 3;
 
-  /// What its disk does after `countdown` more operations.
-  enum class Fault { none, kill, full, io_error };
+  /// What its store does after `countdown` more operations. A `slow` one takes steady time over each commit.
+  enum class Fault { none, kill, full, io_error, slow };
 
-  NodeProcess(const std::string& database, const std::string& name, Ledger& ledger, std::uint32_t seed);
+  NodeProcess(const std::string& database, const std::string& name, Ledger& ledger, std::uint32_t seed,
+              bool plans_ahead);
   /// kill -9.
   ~NodeProcess();
   NodeProcess(const NodeProcess&) = delete;
@@ -39,7 +41,8 @@ class NodeProcess {
   };
 
   Reply ask(const Order& order) const;
-  [[noreturn]] void serve(const std::string& database, const std::string& name, std::uint32_t seed) noexcept;
+  [[noreturn]] void serve(const std::string& database, const std::string& name, std::uint32_t seed,
+                          bool plans_ahead) noexcept;
 
   Ledger& ledger_;
   int socket_ = -1;

@@ -8,8 +8,8 @@ namespace detent::test {
 /// Leaves the nodes' journals in `folder` as a power cut would. They are never synced, so they are either
 /// lost, or there with an earlier boot's id at their head and none of their entries.
 inline void age_journals(const std::filesystem::path& folder, bool are_lost) {
-  for (const auto& file : std::filesystem::directory_iterator(folder)) {
-    if (file.path().filename().string().find("-node-") == std::string::npos) continue;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
+    if (file.path().filename().string().find("node-") == std::string::npos) continue;
     if (are_lost) {
       std::filesystem::remove(file);
       continue;

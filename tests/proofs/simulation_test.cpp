@@ -6,7 +6,6 @@
 #include <random>
 #include <utility>
 
-#include "disk.hpp"
 #include "model.hpp"
 #include "node_process.hpp"
 #include "reboot.hpp"
@@ -17,10 +16,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Has the journals of a store on a server kept in a folder of the test's, while it lives.
+class JournalsIn {
+ public:
+  explicit JournalsIn(const Scratch& folder) { setenv("TMPDIR", folder.path().c_str(), 1); }
+  ~JournalsIn() { setenv("TMPDIR", before_.c_str(), 1); }
+
+ private:
+  std::filesystem::path before_ = std::filesystem::temp_directory_path();
+};
+
 /// One seed's story: operators, time and mishaps at random, with the model's checks after each step.
 class Simulation {
  public:
-  explicit Simulation(std::uint32_t seed) : seed_(seed), random_(seed) { open(); }
+  /// Nodes that plan ahead work as they do on a real clock: with a lead, by pace, and in shares.
+  Simulation(std::uint32_t seed, bool plans_ahead) : seed_(seed), plans_ahead_(plans_ahead), random_(seed) {
+    open();
+  }
 
   void run(int steps) {
     for (int index = 0; index < tasks; ++index) add_task(index);
@@ -34,7 +46,9 @@ class Simulation {
         &S::set_state,  &S::set_state,  &S::pause_task,  &S::touch_run,   &S::touch_run,  &S::start_node,
         &S::start_node, &S::start_node, &S::end_node,    &S::break_disk,  &S::break_disk, &S::mend_disks,
         &S::step_clock, &S::lose_power, &S::put_calendar};
-    for (int index = 0; index < steps; ++index) step(any(actions));
+    constexpr std::array rushes{&S::approach_time, &S::approach_time, &S::approach_time,
+                                &S::pass_moment,   &S::fire_many,     &S::slow_disk};
+    for (int index = 0; index < steps; ++index) step(plans_ahead_ && one_in(3) ? any(rushes) : any(actions));
     step(&Simulation::mend_disks);
     step(&Simulation::start_node);
   }
@@ -71,7 +85,21 @@ class Simulation {
   void step(void (Simulation::*action)()) {
     (this->*action)();
     observe();
-    // Nodes take turns until none has anything more to write.
+    const bool is_healthy = run_nodes();
+    // The next action often finds claims made ahead, and outcomes not yet stored.
+    const bool is_calm = !plans_ahead_ || (action != &Simulation::approach_time && one_in(2) && calm_down());
+    const auto has_room = [&](const std::optional<NodeProcess>& node) {
+      return node && std::ranges::count_if(ledger_->entries(), [&](const Ledger::Entry& entry) {
+                       return entry.process == node->pid() && entry.end == Ledger::End::none;
+                     }) < NodeProcess::threads;
+    };
+    if (is_healthy && is_calm && (nodes_[0] || nodes_[1] || nodes_[2]))
+      model_.check_nothing_sticks(std::ranges::none_of(nodes_, has_room));
+    set_time(now_ + 1ms);
+  }
+
+  /// Nodes take turns until none has anything more to write. Returns whether all could use the store.
+  bool run_nodes() {
     bool is_healthy = true;
     for (std::int64_t writes = -1; std::exchange(writes, ledger_->writes) != ledger_->writes;) {
       is_healthy = true;
@@ -84,21 +112,68 @@ class Simulation {
       }
     }
     observe();
-    const auto has_room = [&](const std::optional<NodeProcess>& node) {
-      return node && std::ranges::count_if(ledger_->entries(), [&](const Ledger::Entry& entry) {
-                       return entry.process == node->pid() && entry.end == Ledger::End::none;
-                     }) < NodeProcess::threads;
+    return is_healthy;
+  }
+
+  /// Lets time pass until nothing has happened for as long as a node may put anything off.
+  bool calm_down() {
+    const auto activity = [&] {
+      return std::tuple(ledger_->writes.load(), ledger_->entries().size(),
+                        std::ranges::count(ledger_->entries(), Ledger::End::none,
+                                           [](const auto& entry) { return entry.end.load(); }));
     };
-    if (is_healthy && (nodes_[0] || nodes_[1] || nodes_[2]))
-      model_.check_nothing_sticks(std::ranges::none_of(nodes_, has_room));
-    set_time(now_ + 1ms);
+    for (int round = 0; round < 1000; ++round) {
+      const auto before = activity();
+      elapse(Model::longest_delay);
+      if (!run_nodes()) return false;
+      if (activity() != before) continue;
+      tell("all is calm");
+      return true;
+    }
+    throw std::runtime_error("promise 4: the nodes never come to rest");
+  }
+
+  void elapse(Duration span) {
+    uptime_ += span;
+    set_time(now_ + span);
+  }
+
+  /// Goes to a few milliseconds before the next time that anything is due.
+  void approach_time() {
+    Instant next = now_ + 1min;
+    for (const TriggerInfo& info : operator_->triggers()) {
+      if (info.next_fire_time > now_ + 10ms) next = std::min(next, info.next_fire_time.value_or(next));
+    }
+    for (const Run& run : operator_->runs({.statuses = {RunStatus::queued}})) {
+      if (run.queued_until > now_ + 10ms) next = std::min(next, run.queued_until.value_or(next));
+    }
+    elapse(next - Duration(1 + below(10)) - now_);
+    tell("a time is about to come");
+  }
+
+  void pass_moment() {
+    elapse(Duration(below(120)));
+    tell("a moment has passed");
+  }
+
+  /// Enough quick jobs for a node to claim more than it can start at once.
+  void fire_many() {
+    const std::string task = fmt::format("k{}", below(tasks));
+    const int count = 4 + below(8);
+    tell(fmt::format("fire {} {} times", task, count));
+    for (int index = 0; index < count; ++index) operator_->fire(Target::task(task));
+  }
+
+  void slow_disk() {
+    const int index = below(3);
+    tell(fmt::format("n{}'s commits become slow", index));
+    if (nodes_.at(index)) nodes_.at(index)->plan(Fault::slow);
   }
 
   void pass_time() {
     const Duration span(1 + below(one_in(8) ? (one_in(3) ? 7'200'000 : 400'000) : 25'000));
     tell("time passes: " + format_duration(span));
-    uptime_ += span;
-    set_time(now_ + span);
+    elapse(span);
   }
 
   void step_clock() {
@@ -272,7 +347,7 @@ class Simulation {
     if (nodes_.at(index)) return;
     tell(fmt::format("n{} starts", index));
     operator_.reset();
-    nodes_.at(index).emplace(store_.location(), fmt::format("n{}", index), *ledger_, seed_);
+    nodes_.at(index).emplace(store_.location(), fmt::format("n{}", index), *ledger_, seed_, plans_ahead_);
     nodes_.at(index)->plan(Fault::none);  // Waits until it has opened the store.
     open();
   }
@@ -308,13 +383,14 @@ class Simulation {
     tell("the power fails");
     operator_.reset();
     for (auto& node : nodes_) node.reset();
-    age_journals(store_.scratch().path(), one_in(2));
+    age_journals(store_.scratch().path(), one_in(2) && knows_dead_without_journal);
     open();
     model_.read_records(*operator_);
     model_.lose_power();
   }
 
   const std::uint32_t seed_;
+  const bool plans_ahead_;
   std::mt19937 random_;
   std::string story_;
   // In the past, since an SQL edit is dated by the real clock unless that is ahead of the store's.
@@ -323,8 +399,9 @@ class Simulation {
   Duration uptime_{};
   std::shared_ptr<ManualClock> clock_ = std::make_shared<ManualClock>(now_);
   StoreUnderTest store_;
+  JournalsIn journals_{store_.scratch()};
   std::unique_ptr<Ledger, Ledger::Unmap> ledger_ = Ledger::make();
-  Model model_{*ledger_, now_};
+  Model model_{*ledger_, now_, plans_ahead_};
   std::optional<Scheduler> operator_;
   std::array<std::optional<NodeProcess>, 3> nodes_;
   std::set<int> declared_;
@@ -337,14 +414,15 @@ std::uint32_t from_environment(const char* name, std::uint32_t otherwise) {
   return text != nullptr ? static_cast<std::uint32_t>(std::stoul(text)) : otherwise;
 }
 
-TEST_CASE("the promises hold through random stories") {
+void run_stories(bool plans_ahead) {
   const std::uint32_t first = from_environment("DETENT_SEED", 1);
   const std::uint32_t seeds = from_environment("DETENT_SEEDS", std::getenv("DETENT_SEED") ? 1 : 100);
-  const Disk sound;
+  const auto quick = intercept_store([](StoreOperation) { return StoreFault::none; });
+  Model::Sightings sightings;
   std::set<RunStatus> seen;
   std::set<std::string> rules;
   for (std::uint32_t seed = first; seed < first + seeds; ++seed) {
-    Simulation simulation(seed);
+    Simulation simulation(seed, plans_ahead);
     try {
       simulation.run(60);
     } catch (const std::exception& error) {
@@ -355,12 +433,19 @@ TEST_CASE("the promises hold through random stories") {
       seen.insert(run.status);
       rules.insert(run.rule);
     }
+    sightings += simulation.model().sightings();
   }
   // Or the stories have become too tame to prove anything.
   if (seeds < 100) return;
   CHECK(seen.size() == 8);
   CHECK((rules.contains("after") && rules.contains("alert")));
+  CHECK((sightings.claimed_early > 0) == plans_ahead);
+  CHECK((sightings.claimed_past_limit > 0) == plans_ahead);
 }
+
+TEST_CASE("the promises hold through random stories") { run_stories(false); }
+
+TEST_CASE("the promises hold through random stories while nodes plan ahead") { run_stories(true); }
 
 }  // namespace
 }  // namespace detent::test

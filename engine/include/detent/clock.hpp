@@ -36,8 +36,8 @@ class ManualClock final : public Clock {
 
   /// Lets time pass. A scheduler that is not run meanwhile finds it gone, as after a suspend.
   void advance(Duration duration);
-  /// Steps the wall clock, as an administrator would. No steady time passes.
-  void set(Instant instant);
+  /// Steps the wall clock, as an administrator would. Only `elapsed` steady time passes.
+  void set(Instant instant, Duration elapsed = {});
 
   /// For a job that stands in for slow work: blocks until `duration` has passed or `stop` is requested.
   void sleep_for(Duration duration, const std::stop_token& stop = {});
