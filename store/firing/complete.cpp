@@ -42,6 +42,12 @@ bool queue_repeat(Transaction& transaction, const Attempt& attempt) {
   return true;
 }
 
+bool is_fixed_delay(Transaction& transaction, Id trigger) {
+  const TriggerRow* row = transaction.triggers().get(trigger);
+  const auto timing = row != nullptr ? Timing::if_valid(transaction, *row) : std::nullopt;
+  return timing && timing->is_fixed_delay();
+}
+
 /// A fixed delay counts from the end of its run.
 void plan_after_run(Transaction& transaction, const RunRow& run) {
   if (run.rule == rule::manual || run.rule == rule::backfill) return;
@@ -140,14 +146,25 @@ void release(Transaction& transaction, std::vector<RunRow> runs) {
   std::vector<Id> requeued;
   std::vector<Attempt> cancelled;
   for (RunRow& run : runs) {
-    const Verdict verdict = std::ranges::binary_search(unwanted, run.seq)
-                                ? Verdict{Verdict::Kind::cancel, "cancelled by an operator"}
-                                : judge_unstarted(transaction, run);
+    const bool was_clock_ahead =
+        (run.is_due_time() ? run.scheduled : run.not_before) > transaction.now() + small_step_back;
+    Verdict verdict = judge_unstarted(transaction, run);
+    if (std::ranges::binary_search(unwanted, run.seq)) {
+      verdict = {Verdict::Kind::cancel, "cancelled by an operator"};
+    } else if (was_clock_ahead && run.is_due_time() && is_fixed_delay(transaction, run.trigger_id)) {
+      // Its whole schedule would wait with it.
+      verdict = {Verdict::Kind::cancel, "the clock went back before it started"};
+    }
     if (verdict.kind == Verdict::Kind::cancel) {
       cancelled.push_back(as_cancelled(transaction, std::move(run), verdict.reason));
     } else {
       requeued.push_back(run.seq);
-      run.not_before = run.is_due_time() ? run.scheduled : std::max(run.not_before, transaction.now());
+      // A due time waits for its time to come. Any other run was ready, whatever the clock now says.
+      if (run.is_due_time()) {
+        run.not_before = run.scheduled;
+      } else if (was_clock_ahead || run.not_before < transaction.now()) {
+        run.not_before = transaction.now();
+      }
       transaction.runs().queue(std::move(run));
     }
   }

@@ -100,7 +100,7 @@ std::span<const Field<Task>> fields() {
        .help = "The shell, if not /bin/sh",
        .group = command, .placeholder = "PATH", .format_1 = {16}},
       {.name = "dir", .member = OfTask<Text<>, &Task::dir>(),
-       .help = "Where it runs; ~ is its user's home",
+       .help = "Where it runs, if not the current folder; ~ is its user's home",
        .group = command, .noun = "folder", .format_1 = {17}},
       {.name = "user", .member = OfTask<Text<>, &Task::user>(),
        .help = "Who it runs as",

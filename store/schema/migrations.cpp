@@ -1,5 +1,7 @@
 #include "migrations.hpp"
 
+#include <fmt/format.h>
+
 #include "store/db/database.hpp"
 #include "tables.hpp"
 #include "view_edits.hpp"
@@ -13,7 +15,8 @@ namespace {
 // on, each transaction checks the format.
 //
 // The tables go by name, as a snapshot reads them, so that the two cannot deadlock.
-constexpr const char* renames_from_format_1 = R"(
+constexpr std::string_view columns_of_format_2 = R"(
+ALTER TABLE detent_live ADD COLUMN not_before {int};
 ALTER TABLE detent_nodes RENAME COLUMN seen_at TO last_seen_at;
 ALTER TABLE detent_nodes RENAME COLUMN batch TO exchanges;
 ALTER TABLE detent_nodes RENAME COLUMN abilities TO capabilities;
@@ -27,8 +30,9 @@ ALTER TABLE detent_triggers RENAME COLUMN end_at TO end_time;
 std::vector<MigrationStep> migration_from(std::optional<std::int64_t> format) {
   std::vector<MigrationStep> steps;
   if (format == 1) {
-    steps.push_back(
-        {"renaming columns", [](Connection& db, const Dialect&) { db.script(renames_from_format_1); }});
+    steps.push_back({"changing columns", [](Connection& db, const Dialect& dialect) {
+                       db.script(fmt::format(columns_of_format_2, fmt::arg("int", dialect.integer())));
+                     }});
   }
   steps.push_back({"adding tables and columns", create_tables});
   steps.push_back({"building indexes", [](Connection& db, const Dialect&) { create_indexes(db); }});

@@ -6,7 +6,7 @@
 namespace detent::store {
 
 struct MigrationStep {
-  std::string_view what;  ///< For people: `renaming columns`.
+  std::string_view what;  ///< For people: `building indexes`.
   std::function<void(Connection&, const Dialect&)> apply;
 };
 

@@ -65,7 +65,9 @@ CREATE TABLE IF NOT EXISTS detent_spent (
 CREATE TABLE IF NOT EXISTS detent_queued (
   {record}, {attempts}, not_before {int} NOT NULL, queued_at {int} NOT NULL
 ) {passing};
-CREATE TABLE IF NOT EXISTS detent_live ({record}, {attempts}, node {int}, started_at {int}) {passing};
+CREATE TABLE IF NOT EXISTS detent_live (
+  {record}, {attempts}, not_before {int}, node {int}, started_at {int}
+) {passing};
 CREATE TABLE IF NOT EXISTS detent_past (
   {record}, node {int}, started_at {int}, finished_at {int},
   status {text}, missed {int}, message {text}, output {text}

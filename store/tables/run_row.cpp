@@ -23,7 +23,8 @@ const Table& queued_table() {
 }
 
 const Table& live_table() {
-  static const Table table("detent_live", record_columns("retried, recovered, by_hand, node, started_at"),
+  static const Table table("detent_live",
+                           record_columns("retried, recovered, by_hand, not_before, node, started_at"),
                            Table::Rows::passing);
   return table;
 }

@@ -44,7 +44,7 @@ struct RunRow {
     return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, not_before, queued_at));
   }
   auto live_cells() {
-    return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, node, started));
+    return std::tuple_cat(record_cells(), std::tie(retried, recovered, by_hand, not_before, node, started));
   }
   auto past_cells() {
     return std::tuple_cat(record_cells(), std::tie(node, started, finished, status, missed, message, output));

@@ -8,9 +8,11 @@ target_link_libraries(greeter_plugin PRIVATE detent::detent)
 add_library(probe_plugin MODULE probe_plugin.cpp)
 target_include_directories(probe_plugin PRIVATE $<TARGET_PROPERTY:greeter_plugin,INCLUDE_DIRECTORIES>)
 
-detent_test(cli SOURCES control_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp processes_test.cpp
-                        run_test.cpp
-            LIBRARIES detent::detent nlohmann_json::nlohmann_json)
+detent_test(cli SOURCES ../support/sqlite_under_test.cpp
+                        control_test.cpp fields_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp
+                        processes_test.cpp run_test.cpp upgrade_test.cpp
+            LIBRARIES detent::detent nlohmann_json::nlohmann_json SQLite::SQLite3)
+target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR})
 detent_test(promises SOURCES promises_test.cpp LIBRARIES detent::detent)
 foreach(test cli_test promises_test)
   add_dependencies(${test} detent_program greeter_plugin probe_plugin)

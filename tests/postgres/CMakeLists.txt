@@ -14,3 +14,4 @@ target_compile_options(postgres_server PRIVATE -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 detent_test(postgres SOURCES ${sources} ../support/postgres_under_test.cpp LIBRARIES conformance postgres_server)
+target_include_directories(postgres_test PRIVATE ${PROJECT_SOURCE_DIR})

@@ -7,7 +7,7 @@ namespace detent::test {
 TEST_CASE("a store of format 1 opens whole, and goes on where it stopped") {
   const std::filesystem::path formats = DETENT_SOURCE_DIR "/tests/proofs/formats";
   const StoreUnderTest store;
-  store.scratch().write("tasks.db", read_file(formats / "1.db"));
+  store.restore("1");
   const auto clock = std::make_shared<ManualClock>("2090-01-01T00:00:00Z");
   Scheduler scheduler(store.location(), {.clock = clock});
   CHECK(store.sql(read_file(formats / "1.sql")) + "\n" == read_file(formats / "1.txt"));

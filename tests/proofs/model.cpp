@@ -290,7 +290,10 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     const bool is_held =
         tasks_.at(run.task).paused_at || (!run.trigger.empty() && triggers_.at(run.trigger).is_paused);
     const bool is_soon = run.queued_until > now_ - delay_ && run.queued_until <= now_ + waited_for + 1min;
-    require(is_held || is_soon || may_wait(run.task), run, "promise 4: it is stuck");
+    // A time that was claimed just before the clock went back runs when it really comes.
+    const bool is_to_come = is_due_time(run) && run.scheduled_time > now_ &&
+                            triggers_.at(run.trigger).plan.kind != Plan::Kind::fixed_delay;
+    require(is_held || is_soon || is_to_come || may_wait(run.task), run, "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
     if (expected_state(trigger) != TriggerState::active || !trigger.shown || !trigger.next) continue;

@@ -122,11 +122,13 @@ class Simulation {
                         std::ranges::count(ledger_->entries(), Ledger::End::none,
                                            [](const auto& entry) { return entry.end.load(); }));
     };
-    for (int round = 0; round < 1000; ++round) {
+    // A claim that is made ahead needs one round to come due, and another to be given back.
+    for (int round = 0, quiet_rounds = 0; round < 1000; ++round) {
       const auto before = activity();
       elapse(Model::longest_delay);
       if (!run_nodes()) return false;
-      if (activity() != before) continue;
+      quiet_rounds = activity() == before ? quiet_rounds + 1 : 0;
+      if (quiet_rounds < 2) continue;
       tell("all is calm");
       return true;
     }

@@ -9,6 +9,18 @@ namespace detent::test {
 
 StoreUnderTest::StoreUnderTest() : location_(scratch_ / "tasks.db") {}
 
+void StoreUnderTest::restore(const std::string& name) const {
+  scratch_.write("tasks.db", read_file(DETENT_SOURCE_DIR "/tests/proofs/formats/" + name + ".db"));
+}
+
+std::string StoreUnderTest::schema() const {
+  return sql(R"(
+SELECT t.name, c.name, c.type, c."notnull", c.pk FROM sqlite_schema t, pragma_table_info(t.name) c
+WHERE t.type = 'table' ORDER BY 1, 2;
+SELECT name, replace(replace(sql, ' ', ''), char(10), '') FROM sqlite_schema WHERE type <> 'table' ORDER BY name;
+PRAGMA user_version)");
+}
+
 std::string StoreUnderTest::sql(const std::string& statements) const {
   sqlite3* opened = nullptr;
   sqlite3_open_v2(location_.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
