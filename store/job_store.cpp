@@ -132,6 +132,7 @@ CopyCount JobStore::copy_to(const std::string& location) {
     if (target.database_->location() == database_->location())
       throw Conflict("a store cannot be copied onto itself");
     Effects effects;
+    const std::scoped_lock its_lock(target.writer_mutex_);
     target.write_as(
         Access::maintenance, OlderNodes::refuse, "",
         [&](Transaction& into) { count = copy_store(source, into); }, effects);

@@ -9,8 +9,8 @@
 namespace detent::store {
 
 /// Runs the store's operations, each in one transaction, on whichever database. The operations are the
-/// functions in this folder that take a Transaction. Thread-safe: writes take turns on one connection, and
-/// each read has a connection to itself.
+/// functions in this folder that take a Transaction. Thread-safe: writes take turns on one connection.
+/// Each read has a connection to itself, where the database allows more than one.
 ///
 /// A store of an older format is migrated by the first write. Until then, reads see a migrated snapshot.
 class JobStore {

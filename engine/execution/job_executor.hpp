@@ -70,7 +70,7 @@ class JobExecutor {
   /// Whether no job is under way or waiting to start.
   bool is_idle() const;
 
-  /// For a manual clock: times out what is overdue.
+  /// For a manual clock: releases the claims whose times have come, and times out what is overdue.
   void tick();
   /// `tick`, and then waits until every job has ended or is asleep on that clock.
   void wait_until_quiet();

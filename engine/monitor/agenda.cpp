@@ -17,12 +17,6 @@ store::Entry Agenda::Item::entry() const {
   return {static_cast<store::Entry::Kind>(key % kinds), key / kinds, task, priority, time};
 }
 
-bool Agenda::Item::comes_after(const Item& other) const {
-  if ((line == Line::backfill) != (other.line == Line::backfill)) return line == Line::backfill;
-  if (turn() != other.turn()) return turn() > other.turn();
-  return priority != other.priority ? priority < other.priority : key > other.key;
-}
-
 void Agenda::put(const store::Entry& entry, Line line, Duration delay) {
   restore(stamped(entry, line, delay));
   if (items_ > 2 * stamps_.size() + 1024) rearrange([](Item&) {});

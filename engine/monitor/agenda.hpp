@@ -35,7 +35,11 @@ class Agenda {
     /// When this node should look at it.
     Instant turn() const { return time + Duration(delay_ms); }
     store::Entry entry() const;
-    bool comes_after(const Item& other) const;
+    bool comes_after(const Item& other) const {
+      if ((line == Line::backfill) != (other.line == Line::backfill)) return line == Line::backfill;
+      if (turn() != other.turn()) return turn() > other.turn();
+      return priority != other.priority ? priority < other.priority : key > other.key;
+    }
   };
 
   /// Replaces any entry of the same kind and id. `entry.time` must be set.

@@ -36,7 +36,7 @@ class Exchange {
   /// What is pending waits until then for a commit that it can share.
   Clock::Steady linger_until() const { return last_ + lead_.half(); }
   const Lead& lead() const { return lead_; }
-  /// Whether an idle node should show that it is alive, for whoever asks after it has died.
+  /// Whether an idle node should write anyway, so that the time at which it was last seen stays recent.
   bool is_heartbeat_due() const;
 
   struct Result {

@@ -28,7 +28,7 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
       plans_ahead_(setup.options.plan_ahead.value_or(setup.clock.manual() == nullptr)),
       events_(setup.listeners,
               setup.is_stepped ? EventDispatcher::Thread::callers : EventDispatcher::Thread::own),
-      health_(setup.clock, setup.listeners),
+      health_(setup.listeners),
       membership_(setup.store, setup.clock, setup.listeners, setup.options.node, capabilities),
       commands_(membership_.journal().lock()),
       executor_({setup.options.threads, setup.options.dry_run, setup.is_stepped, setup.clock, setup.listeners,
@@ -120,6 +120,9 @@ bool JobSchedulerMonitor::try_step() {
     if (auto result = exchange_.resolve_doubt()) take_in(std::move(*result));
   }
   if (membership_.id() == 0 && !is_stopping_) join();
+  // A manual clock may never reach the times of claims that were made ahead.
+  if (is_stopping_ && setup_.clock.manual() != nullptr)
+    executor_.withdraw([now = setup_.clock.now()](const store::RunRow& run) { return run.not_before > now; });
   wakeup_.clear_progress();
   exchange_.collect();
   const auto started = setup_.clock.steady();

@@ -78,7 +78,7 @@ class JobSchedulerMonitor {
   ClockWatch clock_watch_;
   Pruner pruner_;
 
-  Outlook last_look_;  ///< What it reached has been picked, or waits for room.
+  Outlook last_look_;  ///< Entries that were due within it are picked or parked, and need no wake-up.
   Clock::Steady next_poll_;
 };
 

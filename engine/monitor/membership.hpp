@@ -28,7 +28,7 @@ class Membership {
   bool may_claim() const { return id_ != 0 && !is_draining_ && (!lease_ || lease_->is_valid()); }
 
   void set_capabilities(store::Capabilities capabilities);
-  /// Tells the store of them and returns them, if they have been set since the last time.
+  /// If the capabilities have changed, stores the new ones and returns them.
   std::optional<store::Capabilities> publish_capabilities();
 
   struct View {

@@ -61,7 +61,7 @@ std::vector<store::Pick> Planner::pick(Outlook outlook) {
         {item.entry(), choice->has_room, capacity_.in_turn(*choice->task, time_to(item, outlook))});
     if (choice->has_room) capacity_.hold(*held.emplace_back(choice->task), 1);
   }
-  // They were held only against each other. What the store grants is held for good.
+  // The picks counted as claims only so that they would share the room. `claimed` counts the real ones.
   for (const store::TaskRow* task : held) capacity_.hold(*task, -1);
   return picks;
 }

@@ -26,9 +26,9 @@ class Planner {
   void claimed(const store::Claimed& claimed);
   void put_back();
 
-  /// When such a look will first reach something that this one did not.
+  /// When to look again: the moment at which the next entry comes within the lead of `last`.
   std::optional<Instant> next_look(Outlook last);
-  /// The earliest time of those that do not wait for their own task.
+  /// The earliest time in the agenda, leaving out parked entries and backfills.
   std::optional<Instant> earliest();
   /// Whether something that is due by then waits for room.
   bool is_behind(Instant by) { return agenda_.has_parked() || (earliest() && earliest() <= by); }

@@ -5,7 +5,7 @@ namespace detent::engine {
 void StoreHealth::fail(std::string error) {
   if (!failing_since_) {
     listeners_.log(LogLevel::error, error + "; holding results, and trying again");
-    failing_since_ = clock_.steady();
+    failing_since_ = std::chrono::steady_clock::now();
   }
   const std::scoped_lock lock(mutex_);
   error_ = std::move(error);

@@ -36,6 +36,8 @@ class Dialect {
   virtual std::string show_time(std::string_view milliseconds) const = 0;
   virtual std::string read_time(std::string_view time) const = 0;
 
+  virtual std::string rename_column(std::string_view table, std::string_view from,
+                                    std::string_view to) const = 0;
   /// Makes a view, or replaces one and keeps what users have granted or built on it. A replacement may only
   /// add columns, at the end.
   virtual std::string define_view(std::string_view name, std::string_view select) const = 0;
@@ -49,8 +51,8 @@ class Dialect {
   /// An expression for the store's format, and the statements that set it.
   virtual std::string_view format() const = 0;
   virtual std::string set_format(std::int64_t format) const = 0;
-  /// A query for the columns of the store's tables, in order: the table's name, the column's, whether it is
-  /// an integer, and whether it is in the primary key.
+  /// A query for the columns of tables named `detent_...`, in order: the table's name, the column's, whether
+  /// it is an integer, and whether it is in the primary key.
   virtual std::string_view list_columns() const = 0;
 
  protected:

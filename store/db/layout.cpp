@@ -7,13 +7,15 @@
 
 namespace detent::store {
 
-std::map<std::string, Columns> read_layout(Connection& connection, const Dialect& dialect) {
-  std::map<std::string, Columns> tables;
+std::map<std::string, Columns> read_layout(Connection& connection, const Dialect& dialect,
+                                           std::span<const std::string> tables) {
+  std::map<std::string, Columns> layout;
   connection.query(dialect.list_columns(), {}, [&](Values row) {
-    tables[std::string(row[0].text())].push_back(
+    if (std::ranges::find(tables, row[0].text()) == tables.end()) return;
+    layout[std::string(row[0].text())].push_back(
         {std::string(row[1].text()), row[2].integer() != 0, row[3].integer() != 0});
   });
-  return tables;
+  return layout;
 }
 
 void copy_rows(Connection& from, Connection& to, const std::string& table, const Columns& columns) {

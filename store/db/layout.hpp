@@ -16,8 +16,9 @@ struct Column {
 };
 using Columns = std::vector<Column>;
 
-/// By the table's name.
-std::map<std::string, Columns> read_layout(Connection& connection, const Dialect& dialect);
+/// Of those of `tables` that exist, by name.
+std::map<std::string, Columns> read_layout(Connection& connection, const Dialect& dialect,
+                                           std::span<const std::string> tables);
 
 /// Adds every row of a table to its namesake in another database.
 void copy_rows(Connection& from, Connection& to, const std::string& table, const Columns& columns);

@@ -181,7 +181,7 @@ class Claimer {
   void take(RunRow&& run, const TriggerRow* row, bool may_be_fixed_delay) {
     Attempt& attempt = claimed_.attempts.emplace_back();
     attempt.task = transaction_.tasks().get(run.task_id);
-    occupancy_.here.add(*attempt.task, 1);
+    if (is_limited(*attempt.task)) occupancy_.here.add(*attempt.task, 1);
     attempt.run = std::move(run);
     attempt.run.node = node_;
     attempt.may_be_fixed_delay = may_be_fixed_delay;

@@ -12,7 +12,7 @@ struct Pick {
   Entry entry;
   /// Whether the node has set room aside for it. If not, it only asks that `overlap` be applied.
   bool can_start = true;
-  std::int64_t in_turn = 0;  ///< For `Occupancy::room`.
+  std::int64_t in_turn = 0;  ///< How many of the task's runs the node expects to finish soon.
 };
 
 /// The node that claims.

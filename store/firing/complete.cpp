@@ -69,7 +69,8 @@ void delete_rows(Transaction& transaction, const Table& table, std::vector<Id> s
 
 void move_to_history(Transaction& transaction, const Table& table, std::span<Attempt* const> attempts) {
   std::vector<Attempt*> in_order(attempts.begin(), attempts.end());
-  std::ranges::sort(in_order, {}, [](const Attempt* attempt) { return attempt->run.seq; });
+  const auto seq_of = [](const Attempt* attempt) { return attempt->run.seq; };
+  if (!std::ranges::is_sorted(in_order, {}, seq_of)) std::ranges::sort(in_order, {}, seq_of);
   std::vector<Id> seqs;
   std::vector<Value> cells;
   seqs.reserve(attempts.size());
@@ -152,7 +153,7 @@ void release(Transaction& transaction, std::vector<RunRow> runs) {
     if (std::ranges::binary_search(unwanted, run.seq)) {
       verdict = {Verdict::Kind::cancel, "cancelled by an operator"};
     } else if (was_clock_ahead && run.is_due_time() && is_fixed_delay(transaction, run.trigger_id)) {
-      // Its whole schedule would wait with it.
+      // A fixed delay has no next time until this run ends, so it would stand still until that time came.
       verdict = {Verdict::Kind::cancel, "the clock went back before it started"};
     }
     if (verdict.kind == Verdict::Kind::cancel) {

@@ -159,6 +159,11 @@ struct Member {
       of(definition) = std::get<std::vector<std::string>>(std::move(value));
     } else if constexpr (Type::type == FieldType::time) {
       of(definition) = std::get<Instant>(value);
+    } else if constexpr (Type::type == FieldType::integer) {
+      // Every fire reads one, so only a doubtful one goes through text.
+      const auto* number = std::get_if<std::int64_t>(&value);
+      const bool fits = number != nullptr && *number >= Type::least && *number <= Type::most;
+      of(definition) = fits ? static_cast<int>(*number) : Type::parse(to_text(value));
     } else {
       parse(definition, to_text(value));
     }

@@ -14,26 +14,22 @@ namespace {
 // in every transaction and writes `seen_at` to renew a lease, so their new names shut it out. From format 2
 // on, each transaction checks the format.
 //
-// The tables go by name, as a snapshot reads them, so that the two cannot deadlock.
-constexpr std::string_view columns_of_format_2 = R"(
-ALTER TABLE detent_live ADD COLUMN not_before {int};
-ALTER TABLE detent_nodes RENAME COLUMN seen_at TO last_seen_at;
-ALTER TABLE detent_nodes RENAME COLUMN batch TO exchanges;
-ALTER TABLE detent_nodes RENAME COLUMN abilities TO capabilities;
-ALTER TABLE detent_store RENAME COLUMN catalog TO definitions_version;
-ALTER TABLE detent_triggers RENAME COLUMN start_at TO start_time;
-ALTER TABLE detent_triggers RENAME COLUMN end_at TO end_time;
-)";
+// The tables are changed in alphabetical order, in which a snapshot reads them, so the two cannot deadlock.
+void change_columns_for_format_2(Connection& db, const Dialect& dialect) {
+  db.script(fmt::format("ALTER TABLE detent_live ADD COLUMN not_before {};\n", dialect.integer()) +
+            dialect.rename_column("detent_nodes", "seen_at", "last_seen_at") +
+            dialect.rename_column("detent_nodes", "batch", "exchanges") +
+            dialect.rename_column("detent_nodes", "abilities", "capabilities") +
+            dialect.rename_column("detent_store", "catalog", "definitions_version") +
+            dialect.rename_column("detent_triggers", "start_at", "start_time") +
+            dialect.rename_column("detent_triggers", "end_at", "end_time"));
+}
 
 }  // namespace
 
 std::vector<MigrationStep> migration_from(std::optional<std::int64_t> format) {
   std::vector<MigrationStep> steps;
-  if (format == 1) {
-    steps.push_back({"changing columns", [](Connection& db, const Dialect& dialect) {
-                       db.script(fmt::format(columns_of_format_2, fmt::arg("int", dialect.integer())));
-                     }});
-  }
+  if (format == 1) steps.push_back({"changing columns", change_columns_for_format_2});
   steps.push_back({"adding tables and columns", create_tables});
   steps.push_back({"building indexes", [](Connection& db, const Dialect&) { create_indexes(db); }});
   steps.push_back({"defining the views", [](Connection& db, const Dialect& dialect) {

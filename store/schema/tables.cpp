@@ -1,6 +1,7 @@
 #include "tables.hpp"
 
 #include <fmt/format.h>
+#include <detent/text.hpp>
 
 #include <algorithm>
 
@@ -127,8 +128,20 @@ std::string definitions_of(std::span<const FieldColumn> columns, const Dialect& 
 
 }  // namespace
 
+std::span<const std::string> table_names() {
+  static const auto names = [] {
+    constexpr std::string_view create = "CREATE TABLE IF NOT EXISTS ";
+    std::vector<std::string> found;
+    for (const std::string_view line : split(tables, "\n")) {
+      if (line.starts_with(create)) found.emplace_back(split(line.substr(create.size()), " ").front());
+    }
+    return found;
+  }();
+  return names;
+}
+
 void create_tables(Connection& connection, const Dialect& dialect) {
-  auto layout = read_layout(connection, dialect);
+  auto layout = read_layout(connection, dialect, table_names());
   for (const auto& [table, columns] :
        {std::pair("detent_tasks", task_columns()), std::pair("detent_triggers", trigger_columns())}) {
     const Columns& present = layout[table];

@@ -5,6 +5,9 @@
 
 namespace detent::store {
 
+/// Detent's own tables. Users may keep others beside them.
+std::span<const std::string> table_names();
+
 // Each makes what the current format has and the store lacks, so they serve a new store and a migration
 // alike.
 

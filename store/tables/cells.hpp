@@ -64,7 +64,7 @@ Values read_cells(Values row, const std::tuple<Cells&...>& cells) {
 
 template <class... Cells>
 void append_cells(std::vector<Value>& values, const std::tuple<Cells&...>& cells) {
-  std::apply([&](const auto&... cell) { (values.emplace_back(cell), ...); }, cells);
+  std::apply([&](const auto&... cell) { values.insert(values.end(), {Value(cell)...}); }, cells);
 }
 
 }  // namespace detent::store

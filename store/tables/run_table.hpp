@@ -23,7 +23,7 @@ class RunTable {
   RunRow create(Id task, TriggerRow* trigger, Instant scheduled, std::string_view rule);
   /// Also announces it.
   void queue(RunRow run);
-  /// Puts a record that never ran into history.
+  /// Puts a record that never ran into history, as finished now.
   void archive(RunRow run);
 
   /// Loads what `run` refers to.

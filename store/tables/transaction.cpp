@@ -72,7 +72,7 @@ void Transaction::as_of(Instant time, const std::function<void()>& action) {
   now_ = present;
 }
 
-// An SQL edit may have reserved a task, or taken a trigger from one.
+// SQL edits count, since even a trigger's can write to detent_tasks.
 bool Transaction::has_changed_definitions() const {
   return tasks_.has_changed() || calendars_.has_changed() || has_sql_edits_;
 }

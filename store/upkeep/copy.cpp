@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "store/cluster/recovery.hpp"
 #include "store/db/layout.hpp"
+#include "store/schema/tables.hpp"
 
 namespace detent::store {
 namespace {
@@ -30,12 +29,8 @@ CopyCount copy_store(Transaction& source, Transaction& target) {
     throw Conflict(location + " already holds a schedule; copy to a new file or an empty schema");
   require_no_nodes(target);
 
-  auto layout = read_layout(source.db(), source.session().database.dialect());
-  for (auto [table, columns] : read_layout(target.db(), target.session().database.dialect())) {
-    std::erase_if(columns, [&its = layout[table]](const Column& column) {
-      return std::ranges::count(its, column.name, &Column::name) == 0;
-    });
-    if (columns.empty()) continue;  // It is a user's.
+  for (const auto& [table, columns] :
+       read_layout(target.db(), target.session().database.dialect(), table_names())) {
     target.db().query("DELETE FROM " + table);
     copy_rows(source.db(), target.db(), table, columns);
   }

@@ -5,6 +5,7 @@
 #include "store/db/layout.hpp"
 #include "store/db/sqlite/sqlite_database.hpp"
 #include "store/schema/migrations.hpp"
+#include "store/schema/tables.hpp"
 
 namespace detent::store {
 namespace {
@@ -28,7 +29,7 @@ class Snapshot final : public Database, private Liveness {
     OpenTransaction writing(*connection_, Connection::Access::write);
     const auto format = original.format(from);
     taken_at_ = original.liveness().server_time(from);
-    for (const auto& [table, columns] : read_layout(from, original.dialect())) {
+    for (const auto& [table, columns] : read_layout(from, original.dialect(), table_names())) {
       connection_->script(create_table(table, columns));
       copy_rows(from, *connection_, table, columns);
     }

@@ -6,7 +6,7 @@
 
 namespace detent::store {
 
-/// Hears how an upgrade is going, from any thread. It must not throw.
+/// Hears how an upgrade is going, from any thread. It must not throw, or use the store, whose locks are held.
 using UpgradeLog = std::function<void(const std::string& message)>;
 
 /// What to do while nodes of an older release are running.

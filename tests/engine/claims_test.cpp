@@ -6,6 +6,7 @@
 #include "rig.hpp"
 #include "store/firing/claim.hpp"
 #include "store/job_store.hpp"
+#include "support/process.hpp"
 
 namespace detent::test {
 namespace {
@@ -45,6 +46,15 @@ TEST_CASE("a run that is claimed ahead starts at its time") {
   rig->run_for(1s);
   CHECK(rig->runs().at(0).started_time == utc("2027-03-01T12:00:01Z"));
   CHECK(rig.history() == "succeeded");
+}
+
+TEST_CASE("a shutdown gives back what a manual clock has yet to reach") {
+  Rig rig({.plan_ahead = true});
+  rig.add("job", "at 2027-03-01T12:00:00.005Z");
+  rig->start();
+  REQUIRE(eventually([&] { return rig.history() == "queued"; }));
+  rig->shutdown();
+  CHECK(rig->runs().at(0).queued_until == utc("2027-03-01T12:00:00.005Z"));
 }
 
 TEST_CASE("a claim that is made ahead does not wait for a clock that has gone back") {

@@ -58,9 +58,20 @@ TEST_CASE("a migration survives kill -9 or a full disk at any write") {
 
 TEST_CASE_FIXTURE(OldStore, "users' own views and tables in the file outlive a migration") {
   kill_node();
-  sql("CREATE VIEW busy AS SELECT name FROM triggers WHERE priority = 0; CREATE TABLE notes (text)");
+  sql("CREATE VIEW busy AS SELECT name FROM triggers WHERE priority = 0; CREATE TABLE notes (text); "
+      "CREATE VIEW broken AS SELECT * FROM gone; CREATE TABLE \"detent_past_2026-12\" (\"order\")");
+  CHECK(Control(location()).triggers().size() == 9);
   const Scheduler scheduler(location());
   CHECK(sql("SELECT * FROM busy; SELECT count(*) FROM notes") == "nightly\n0");
+}
+
+TEST_CASE("a copy leaves users' own tables alone") {
+  Rig source;
+  const Rig target;
+  source.store.sql("CREATE TABLE detent_notes (text); INSERT INTO detent_notes VALUES ('theirs')");
+  target.store.sql("CREATE TABLE detent_notes (text); INSERT INTO detent_notes VALUES ('mine')");
+  source->copy_to(target.store.location());
+  CHECK(target.store.sql("SELECT * FROM detent_notes") == "mine");
 }
 
 TEST_CASE("a store that a later release migrates meanwhile is not written again") {

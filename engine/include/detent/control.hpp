@@ -37,7 +37,7 @@ class Control {
 
   /// Opens a file or a `postgresql://` URL. Throws StoreError for a newer, foreign or damaged database.
   /// A store of an older format is read as it is. The first change migrates it, and tells `log`, or throws
-  /// StoreError while a node of the older release is running.
+  /// StoreError while a node of the older release is running. `log` must not call this store.
   explicit Control(const std::string& database, IfMissing if_missing = IfMissing::refuse, LogSink log = {});
 
   /// The same store, with changes credited to `actor` in place of `user@host`.

@@ -53,6 +53,10 @@ class PostgresDialect final : public Dialect {
         time);
   }
 
+  std::string rename_column(std::string_view table, std::string_view from,
+                            std::string_view to) const override {
+    return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {};\n", table, from, to);
+  }
   std::string define_view(std::string_view name, std::string_view select) const override {
     return fmt::format("CREATE OR REPLACE VIEW {} AS {};\n", name, select);
   }
@@ -82,8 +86,7 @@ SELECT relname, attname, atttypid = 'bigint'::regtype,
   EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND attnum = ANY (indkey))
 FROM pg_class t JOIN pg_attribute ON attrelid = t.oid
 WHERE relnamespace = quote_ident(current_schema())::regnamespace AND relkind = 'r' AND attnum > 0
-  AND relname ~ '^detent_[a-z_]+$' AND relname <> 'detent_format'
-  AND atttypid IN ('bigint'::regtype, 'text'::regtype)
+  AND starts_with(relname, 'detent_') AND atttypid IN ('bigint'::regtype, 'text'::regtype)
 ORDER BY relname, attnum)";
   }
 };

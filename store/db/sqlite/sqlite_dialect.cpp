@@ -24,6 +24,13 @@ class SqliteDialect final : public Dialect {
     return fmt::format("CAST(round((julianday({}, 'auto') - 2440587.5) * 86400000) AS INTEGER)", time);
   }
 
+  // Without the pragma, any view of a user's that this connection cannot compile would fail the change.
+  std::string rename_column(std::string_view table, std::string_view from,
+                            std::string_view to) const override {
+    return fmt::format(
+        "PRAGMA writable_schema = ON; ALTER TABLE {} RENAME COLUMN {} TO {}; PRAGMA writable_schema = OFF;\n",
+        table, from, to);
+  }
   // Dropping a view drops its triggers. Users' views find it again by name.
   std::string define_view(std::string_view name, std::string_view select) const override {
     return fmt::format("DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS {1};\n", name, select);
