@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(detent VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "A durable job scheduler")
+project(detent VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "A durable job scheduler")
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DETENT_PROGRAM "Build the detent program" ${PROJECT_IS_TOP_LEVEL})

@@ -17,14 +17,14 @@ std::vector<NodeRow> select_nodes(Transaction& transaction, std::string_view whe
   std::vector<NodeRow> nodes;
   transaction.db().query(
       fmt::format(
-          "SELECT id, name, host, pid, state, started_at, last_seen_at, journal, exchanges FROM detent_nodes "
+          "SELECT id, name, host, pid, state, started_at, seen_at, journal, batch, format FROM detent_nodes "
           "WHERE {} ORDER BY id",
           where),
       {}, [&](Values row) {
         NodeRow& node = nodes.emplace_back();
         NodeInfo& info = node.info;
         read_cells(row, std::tie(node.id, info.name, info.host, info.pid, info.state, info.started,
-                                 info.last_seen, node.journal, node.exchanges));
+                                 info.last_seen, node.journal, node.exchanges, node.format));
       });
   return nodes;
 }
@@ -42,7 +42,9 @@ std::vector<NodeRow> find_dead(Transaction& transaction, std::vector<NodeRow> no
   if (nodes.empty()) return {};
   const Instant expired = leases == Leases::count ? heartbeat_time(transaction) - lease : Instant::min();
   std::erase_if(nodes, [&](const NodeRow& node) {
-    return !transaction.session().database.liveness().is_dead(node.journal, node.info.last_seen < expired);
+    // A store is migrated only once its older nodes count as dead, and one that comes back stays so.
+    return node.format == current_format &&
+           !transaction.session().database.liveness().is_dead(node.journal, node.info.last_seen < expired);
   });
   return nodes;
 }
@@ -58,9 +60,9 @@ std::vector<NodeRow> living_nodes(Transaction& transaction) {
 Id join(Transaction& transaction, const std::string& name, const std::string& journal,
         const Capabilities& capabilities, NodeInfo::State state) {
   const Id id = transaction.db().integer("SELECT max(id) FROM detent_nodes").value_or(0) + 1;
-  transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9)",
+  transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9, ?10)",
                          {id, name, host_name(), getpid(), journal, state, transaction.now(),
-                          heartbeat_time(transaction), capabilities.encode()});
+                          heartbeat_time(transaction), current_format, capabilities.encode()});
   return id;
 }
 
@@ -72,13 +74,12 @@ void set_capabilities(Transaction& transaction, Id node, const Capabilities& cap
 void record_exchange(Transaction& transaction, Id node, std::int64_t exchange) {
   // Where there are leases, only their renewal says that a node was seen.
   const bool has_leases = transaction.session().database.liveness().has_leases();
-  transaction.db().query(
-      "UPDATE detent_nodes SET exchanges = ?2, last_seen_at = coalesce(?3, last_seen_at) WHERE id = ?1",
-      {node, exchange, has_leases ? std::nullopt : std::optional(transaction.now())});
+  transaction.db().query("UPDATE detent_nodes SET batch = ?2, seen_at = coalesce(?3, seen_at) WHERE id = ?1",
+                         {node, exchange, has_leases ? std::nullopt : std::optional(transaction.now())});
 }
 
 void leave(Transaction& transaction, Id node) {
-  transaction.db().query(fmt::format("UPDATE detent_nodes SET state = 'stopped', last_seen_at = ?2, "
+  transaction.db().query(fmt::format("UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, "
                                      "capabilities = NULL WHERE id = ?1 AND {}",
                                      is_member),
                          {node, transaction.now()});
@@ -86,7 +87,7 @@ void leave(Transaction& transaction, Id node) {
 
 std::optional<Instant> renew_lease(Connection& connection, const Database& database, Id node) {
   const auto time = connection.integer(
-      fmt::format("UPDATE detent_nodes SET last_seen_at = {} WHERE id = ?1 AND {} RETURNING last_seen_at",
+      fmt::format("UPDATE detent_nodes SET seen_at = {} WHERE id = ?1 AND {} RETURNING seen_at",
                   database.dialect().now(), is_member),
       {node});
   return time ? std::optional(Instant(Duration(*time))) : std::nullopt;

@@ -10,6 +10,7 @@ struct NodeRow {
   Id id = 0;
   NodeInfo info;
   std::string journal;
+  std::int64_t format = 0;     ///< That its release writes.
   std::int64_t exchanges = 0;  ///< How many it has committed.
 };
 

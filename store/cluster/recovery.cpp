@@ -54,7 +54,7 @@ bool reap(Transaction& transaction, Id node, Leases leases) {
   // Leases are renewed outside the write lock, so one may have been since it was read.
   if (nodes.empty() ||
       !transaction.db().integer("UPDATE detent_nodes SET state = 'dead', capabilities = NULL "
-                                "WHERE id = ?1 AND last_seen_at = ?2 RETURNING id",
+                                "WHERE id = ?1 AND seen_at = ?2 RETURNING id",
                                 {node, nodes.front().info.last_seen})) {
     return false;
   }

@@ -36,8 +36,8 @@ class Dialect {
   virtual std::string show_time(std::string_view milliseconds) const = 0;
   virtual std::string read_time(std::string_view time) const = 0;
 
-  virtual std::string rename_column(std::string_view table, std::string_view from,
-                                    std::string_view to) const = 0;
+  /// The statement `ALTER TABLE table change`, which no view or trigger of a user's can fail.
+  virtual std::string alter_table(std::string_view table, std::string_view change) const = 0;
   /// Makes a view, or replaces one and keeps what users have granted or built on it. A replacement may only
   /// add columns, at the end.
   virtual std::string define_view(std::string_view name, std::string_view select) const = 0;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "store/db/database.hpp"
 #include "tables.hpp"
 #include "view_edits.hpp"
@@ -10,26 +12,45 @@
 namespace detent::store {
 namespace {
 
-// A process of the old release that already has the store open must not write to it again. It reads `catalog`
-// in every transaction and writes `seen_at` to renew a lease, so their new names shut it out. From format 2
-// on, each transaction checks the format.
+// Format 1's release checks the format only as it opens a store, so these changes must shut out a process of
+// it that has the store open. It cannot edit, since every edit announces itself; nor claim, since that reads
+// a trigger; nor join, since the columns of a node have moved. It can still read detent_store and
+// detent_nodes, so a node that comes back learns that it was taken for dead, and stops its jobs.
 //
 // The tables are changed in alphabetical order, in which a snapshot reads them, so the two cannot deadlock.
-void change_columns_for_format_2(Connection& db, const Dialect& dialect) {
-  db.script(fmt::format("ALTER TABLE detent_live ADD COLUMN not_before {};\n", dialect.integer()) +
-            dialect.rename_column("detent_nodes", "seen_at", "last_seen_at") +
-            dialect.rename_column("detent_nodes", "batch", "exchanges") +
-            dialect.rename_column("detent_nodes", "abilities", "capabilities") +
-            dialect.rename_column("detent_store", "catalog", "definitions_version") +
-            dialect.rename_column("detent_triggers", "start_at", "start_time") +
-            dialect.rename_column("detent_triggers", "end_at", "end_time"));
+constexpr std::array<std::pair<std::string_view, std::string_view>, 8> columns_of_format_2{{
+    {"detent_changes", "RENAME COLUMN first_id TO from_id"},
+    {"detent_changes", "RENAME COLUMN last_id TO to_id"},
+    {"detent_live", "ADD COLUMN not_before {int}"},
+    {"detent_nodes", "DROP COLUMN abilities"},
+    {"detent_nodes", "ADD COLUMN format {int}"},
+    {"detent_nodes", "ADD COLUMN capabilities {text}"},
+    {"detent_triggers", "RENAME COLUMN start_at TO start_time"},
+    {"detent_triggers", "RENAME COLUMN end_at TO end_time"},
+}};
+
+void change_columns(Connection& db, const Dialect& dialect) {
+  for (const auto& [table, change] : columns_of_format_2) {
+    db.script(dialect.alter_table(table, fmt::format(fmt::runtime(change), fmt::arg("int", dialect.integer()),
+                                                     fmt::arg("text", dialect.text()))));
+  }
+}
+
+/// Format 1's release read only the low 32 bits of these. A task that ran so goes on as it did.
+void cut_integers(Connection& db, const Dialect& /*dialect*/) {
+  for (const char* column : {"retries", "uninstall_status"}) {
+    db.query(
+        fmt::format("UPDATE detent_tasks SET {0} = {0} & 4294967295 WHERE {0} <> ({0} & 4294967295) "
+                    "AND problem IS NULL AND id NOT IN (SELECT coalesce(task_id, 0) FROM detent_edits)",
+                    column));
+  }
 }
 
 }  // namespace
 
 std::vector<MigrationStep> migration_from(std::optional<std::int64_t> format) {
   std::vector<MigrationStep> steps;
-  if (format == 1) steps.push_back({"changing columns", change_columns_for_format_2});
+  if (format == 1) steps = {{"changing columns", change_columns}, {"checking tasks", cut_integers}};
   steps.push_back({"adding tables and columns", create_tables});
   steps.push_back({"building indexes", [](Connection& db, const Dialect&) { create_indexes(db); }});
   steps.push_back({"defining the views", [](Connection& db, const Dialect& dialect) {

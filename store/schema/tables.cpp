@@ -16,7 +16,7 @@ constexpr std::string_view tables = R"(
 CREATE TABLE IF NOT EXISTS detent_store (
   last_task {int} NOT NULL, last_trigger {int} NOT NULL, last_record {int} NOT NULL,
   last_change {int} NOT NULL,
-  definitions_version {int} NOT NULL  -- differs after any change to a task or a calendar
+  catalog {int} NOT NULL  -- differs after any change to a task or a calendar
 ) {passing};
 INSERT INTO detent_store SELECT 0, 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM detent_store);
 
@@ -74,14 +74,14 @@ CREATE TABLE IF NOT EXISTS detent_past (
   status {text}, missed {int}, message {text}, output {text}
 );
 
--- One row for each start of a scheduler.
+-- One row for each start of a scheduler. `batch` counts its exchanges, and `format` is its release's.
 CREATE TABLE IF NOT EXISTS detent_nodes (
   id {int} PRIMARY KEY, name {text} NOT NULL, host {text}, pid {int} NOT NULL, journal {text}, state {text} NOT NULL,
-  started_at {int} NOT NULL, last_seen_at {int} NOT NULL, exchanges {int} NOT NULL, capabilities {text}
+  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, format {int}, capabilities {text}
 ) {heartbeats};
 
 -- The change feed: ranges of ids that running nodes must read again.
-CREATE TABLE IF NOT EXISTS detent_changes (id {int} PRIMARY KEY, kind {text} NOT NULL, first_id {int}, last_id {int});
+CREATE TABLE IF NOT EXISTS detent_changes (id {int} PRIMARY KEY, kind {text} NOT NULL, from_id {int}, to_id {int});
 
 -- Edits through the views that Detent has yet to check and plan.
 CREATE TABLE IF NOT EXISTS detent_edits (
@@ -111,7 +111,7 @@ CREATE INDEX IF NOT EXISTS detent_past_unsuccessful ON detent_past (seq) WHERE s
 CREATE INDEX IF NOT EXISTS detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
 CREATE INDEX IF NOT EXISTS detent_past_untriggered ON detent_past (task_id, seq) WHERE trigger_id = 0;
 CREATE INDEX IF NOT EXISTS detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'draining');
-CREATE INDEX IF NOT EXISTS detent_changes_stops ON detent_changes (last_id)
+CREATE INDEX IF NOT EXISTS detent_changes_stops ON detent_changes (to_id)
   WHERE kind = 'cancel' OR kind = 'replace';
 )";
 

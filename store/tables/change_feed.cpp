@@ -10,7 +10,7 @@ constexpr std::array<std::string_view, 7> topics{"service", "task",   "all-of-ta
 constexpr Id kept_announcements = 50'000;
 
 const Table& changes_table() {
-  static const Table table("detent_changes", "id, kind, first_id, last_id");
+  static const Table table("detent_changes", "id, kind, from_id, to_id");
   return table;
 }
 
@@ -36,14 +36,14 @@ std::optional<std::vector<Announcement>> ChangeFeed::since(Id seen) {
 
 std::vector<Id> ChangeFeed::cancelled_among(std::vector<Id> seqs) {
   std::vector<Id> cancelled;
-  connection_.for_ids("SELECT last_id FROM detent_changes WHERE kind = 'cancel' AND last_id",
+  connection_.for_ids("SELECT to_id FROM detent_changes WHERE kind = 'cancel' AND to_id",
                       distinct(std::move(seqs)), [&](Values row) { cancelled.push_back(row[0].integer()); });
   return distinct(std::move(cancelled));
 }
 
 bool ChangeFeed::is_being_replaced(Id seq) {
   return connection_
-      .integer("SELECT id FROM detent_changes WHERE kind = 'replace' AND last_id >= ?1 AND first_id <= ?1",
+      .integer("SELECT id FROM detent_changes WHERE kind = 'replace' AND to_id >= ?1 AND from_id <= ?1",
                {seq})
       .has_value();
 }

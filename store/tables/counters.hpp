@@ -13,8 +13,7 @@ struct Counters {
   /// Differs after any change to a task or a calendar, which sessions cache.
   std::int64_t definitions_version = 0;
 
-  static constexpr std::string_view columns =
-      "last_task, last_trigger, last_record, last_change, definitions_version";
+  static constexpr std::string_view columns = "last_task, last_trigger, last_record, last_change, catalog";
   auto cells() { return std::tie(task, trigger, record, announcement, definitions_version); }
   bool operator==(const Counters&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <detent/text.hpp>
 
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -18,6 +19,9 @@ using namespace std::chrono_literals;
 using std::chrono::steady_clock;
 
 constexpr auto look_period = 100ms;
+constexpr auto retry_period = 1s;
+/// How long an edit waits for locks. A node waits for ever.
+constexpr auto lock_patience = 6s;
 constexpr auto reminder_period = 30s;
 constexpr auto progress_period = 1s;
 
@@ -90,8 +94,9 @@ class Upgrader {
         if (format != current_format) migrate(format.value_or(0));
         return {std::move(open), format != current_format};
       } catch (const Locked& error) {
-        if (!may_wait_) throw;
-        remind(fmt::format("{}; waiting to migrate it", error.what()));
+        if (!may_wait_ && steady_clock::now() - started_ > lock_patience) throw;
+        remind(fmt::format("{}; waiting to migrate it until others, such as a backup, let go", error.what()));
+        std::this_thread::sleep_for(retry_period);
       } catch (const StoreError& error) {
         // Another process's migration may have renamed what this was about to read.
         if (!is_awaiting_nodes_ && !std::exchange(has_tried_again_, true) &&
@@ -99,8 +104,8 @@ class Upgrader {
           continue;
         if (!is_awaiting_nodes_ || !may_wait_) throw;
         remind(fmt::format("{}; still waiting to migrate it", error.what()));
+        watching_since_ = steady_clock::now();
       }
-      watching_since_ = steady_clock::now();
     }
   }
 
@@ -126,18 +131,19 @@ class Upgrader {
   }
 
   void remind(const std::string& message) {
-    if (message == said_ && steady_clock::now() - said_at_ < reminder_period) return;
-    log_(said_ = message);
-    said_at_ = steady_clock::now();
+    const auto [said, is_new] = said_at_.try_emplace(message);
+    if (!is_new && steady_clock::now() - said->second < reminder_period) return;
+    said->second = steady_clock::now();
+    log_(message);
   }
 
   void migrate(std::int64_t format) {
     const auto count = [&](const std::string& table) {
       return connection_.integer("SELECT count(*) FROM " + table).value_or(0);
     };
-    log_(fmt::format("migrating {} from format {} to {}, with {} and {}", database_.location(), format,
-                     current_format, counted(count("detent_triggers"), "trigger"),
-                     counted(count("detent_past"), "past run")));
+    remind(fmt::format("migrating {} from format {} to {}, with {} and {}", database_.location(), format,
+                       current_format, counted(count("detent_triggers"), "trigger"),
+                       counted(count("detent_past"), "past run")));
     const auto steps = migration_from(format);
     Ticker ticker(log_, steps.size());
     for (const MigrationStep& step : steps) {
@@ -152,9 +158,9 @@ class Upgrader {
   const UpgradeLog& log_;
   bool is_awaiting_nodes_ = false;
   bool has_tried_again_ = false;
-  steady_clock::time_point watching_since_ = steady_clock::now();
-  std::string said_;
-  steady_clock::time_point said_at_;
+  const steady_clock::time_point started_ = steady_clock::now();
+  steady_clock::time_point watching_since_ = started_;
+  std::map<std::string, steady_clock::time_point> said_at_;
 };
 
 }  // namespace

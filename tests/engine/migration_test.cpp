@@ -55,6 +55,14 @@ TEST_CASE_FIXTURE(OldStore, "a migrated store goes on where the old release stop
   CHECK(scheduler.trigger("hourly").next_fire_time == utc("2091-01-01T00:00:00Z"));
 }
 
+TEST_CASE_FIXTURE(OldStore, "a task whose number the old release wrapped around goes on as it did") {
+  kill_node();
+  sql("UPDATE detent_tasks SET retries = 4294967297 WHERE name = 'hourly'");
+  const Scheduler scheduler(location());
+  CHECK(scheduler.tasks("hourly").at(0).problem == "");
+  CHECK(scheduler.tasks("hourly").at(0).task.retries == 1);
+}
+
 TEST_CASE_FIXTURE(OldStore, "reading or copying an older store does not migrate it") {
   const std::string before = schema() + views();
   Control control(location());

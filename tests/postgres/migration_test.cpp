@@ -44,20 +44,26 @@ TEST_CASE_FIXTURE(OldStore, "grants on the views, and views built on them, outli
 TEST_CASE_FIXTURE(OldStore, "a long migration says where it is, and one that is cut off changes nothing") {
   kill_node();
   const std::string before = schema() + views();
-  const PostgresShell reader(location());
-  reader("BEGIN; SELECT count(*) FROM detent_triggers");
-  Newcomer first(location());
-  CHECK(first.says("step 1 of 4, changing columns; 1s so far"));
-  sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted AND relation = "
-      "'detent_triggers'::regclass");
-  CHECK_THROWS_AS(first.finish(), StoreError);
+  sql("CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(30); END'; "
+      "CREATE EVENT TRIGGER dawdle ON ddl_command_start WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION "
+      "dawdle()");
+  Newcomer node(location());
+  CHECK(node.says(", building indexes; 1s so far"));
+  sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+  CHECK_THROWS_AS(node.finish(), StoreError);
+  sql("DROP FUNCTION dawdle CASCADE");
   CHECK(schema() + views() == before);
+}
 
-  // A reader that outlasts the wait for a lock, as a backup does, only puts it off.
-  Newcomer second(location());
-  CHECK(second.says("waiting to migrate"));
-  reader("COMMIT");
-  second.finish();
+TEST_CASE_FIXTURE(OldStore, "a long reader puts a migration off, and other readers go on meanwhile") {
+  kill_node();
+  const PostgresShell backup(location());
+  backup("BEGIN; SELECT count(*) FROM triggers");
+  Newcomer node(location());
+  CHECK(node.says("waiting to migrate"));
+  CHECK(sql("SELECT count(*) FROM triggers") == "9");
+  backup("COMMIT");
+  node.finish();
   CHECK_FALSE(serves_old_release());
 }
 
@@ -71,7 +77,14 @@ TEST_CASE_FIXTURE(OldStore, "an older node on another machine is waited for unti
   CHECK(refusal<StoreError>([&] { Control(location()).pause("hourly"); }) == Has("stop them first"));
   CHECK(node.says("migrated "));
   node.finish();
-  CHECK_THROWS(sql(renew));
+
+  // It is dead for good, however it comes back. It can find that out, and cannot join again.
+  sql(renew);
+  Scheduler scheduler(location());
+  scheduler.start();
+  CHECK(sql("SELECT last_task > 0 AND catalog > 0 FROM detent_store; "
+            "SELECT state, seen_at > 0, batch > 0 FROM detent_nodes WHERE name = 'old'") == "t\ndead|t|t");
+  CHECK_THROWS(sql("INSERT INTO detent_nodes VALUES (9, 'old', 'h', 1, 'j', 'alive', 0, 0, 0, '{}'::text)"));
 }
 
 }  // namespace

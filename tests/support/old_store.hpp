@@ -26,11 +26,10 @@ class OldStore : public StoreUnderTest {
   /// As if the node were on another machine.
   void lose_journal() const { unlink(journal_path_.c_str()); }
 
-  /// Whether the first statement of the old release's every transaction still works.
+  /// Whether the old release could still announce an edit, as each of its edits does.
   bool serves_old_release() const {
     try {
-      return !sql("SELECT last_task, last_trigger, last_record, last_change, catalog FROM detent_store")
-                  .empty();
+      return !sql("SELECT id, kind, first_id, last_id FROM detent_changes").empty();
     } catch (const std::runtime_error&) {
       return false;
     }

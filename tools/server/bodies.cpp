@@ -99,7 +99,9 @@ class Fields {
         if (text == nullptr) field.member.set(definition, std::move(given));
         if (text != nullptr && !text->empty()) field.member.parse(definition, *text);
       } catch (const InvalidInput& error) {
-        throw InvalidInput(fmt::format("{}: {}", path(field.name), error.what()));
+        const std::string_view cause = error.what();
+        throw InvalidInput(cause.starts_with(field.name) ? path(cause)
+                                                         : fmt::format("{}: {}", path(field.name), cause));
       }
     }
   }

@@ -144,6 +144,8 @@ void PostgresConnection::begin(Access access) {
     if (access != Access::maintenance) return;
     queue(wire, "SET LOCAL idle_in_transaction_session_timeout = '1h'", {});
     queue(wire, "SET LOCAL statement_timeout = 0", {});
+    // While it waits for a table, every new reader of that table waits behind it.
+    queue(wire, "SET LOCAL lock_timeout = '200ms'", {});
   });
   transaction_ = access;
 }

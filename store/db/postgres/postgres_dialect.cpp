@@ -53,9 +53,8 @@ class PostgresDialect final : public Dialect {
         time);
   }
 
-  std::string rename_column(std::string_view table, std::string_view from,
-                            std::string_view to) const override {
-    return fmt::format("ALTER TABLE {} RENAME COLUMN {} TO {};\n", table, from, to);
+  std::string alter_table(std::string_view table, std::string_view change) const override {
+    return fmt::format("ALTER TABLE {} {};\n", table, change);
   }
   std::string define_view(std::string_view name, std::string_view select) const override {
     return fmt::format("CREATE OR REPLACE VIEW {} AS {};\n", name, select);

@@ -52,6 +52,7 @@ SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
   sqlite3* db = nullptr;
   const int code = sqlite3_open_v2(path_.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   db_.reset(db);
+  if (path_.empty()) path_ = "the temporary copy in $TMPDIR or /var/tmp";
   check(code);
   sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_busy_handler(db, wait_for_lock, nullptr);
@@ -77,6 +78,7 @@ void SqliteConnection::adopt() {
 }
 
 void SqliteConnection::script(const std::string& sql) {
+  statements_.clear();  // It may change a table's columns.
   check(sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 

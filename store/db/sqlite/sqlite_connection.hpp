@@ -47,7 +47,7 @@ class SqliteConnection final : public Connection {
   void write_rows(Form form, const Table& table, Values cells);
   void check(int code) const;
 
-  std::string path_;
+  std::string path_;  ///< For messages.
   RowsInMemory rows_;
   std::unique_ptr<sqlite3, Close> db_;
   std::unordered_map<std::string, std::array<Statement, 5>, Hash, std::equal_to<>> statements_;

@@ -25,11 +25,9 @@ class SqliteDialect final : public Dialect {
   }
 
   // Without the pragma, any view of a user's that this connection cannot compile would fail the change.
-  std::string rename_column(std::string_view table, std::string_view from,
-                            std::string_view to) const override {
-    return fmt::format(
-        "PRAGMA writable_schema = ON; ALTER TABLE {} RENAME COLUMN {} TO {}; PRAGMA writable_schema = OFF;\n",
-        table, from, to);
+  std::string alter_table(std::string_view table, std::string_view change) const override {
+    return fmt::format("PRAGMA writable_schema = ON; ALTER TABLE {} {}; PRAGMA writable_schema = OFF;\n",
+                       table, change);
   }
   // Dropping a view drops its triggers. Users' views find it again by name.
   std::string define_view(std::string_view name, std::string_view select) const override {
