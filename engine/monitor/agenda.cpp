@@ -9,8 +9,6 @@ std::int64_t key_of(const store::Entry& entry) {
   return entry.id * kinds + static_cast<std::int64_t>(entry.kind);
 }
 
-constexpr auto heap_order = [](const Agenda::Item& a, const Agenda::Item& b) { return a.comes_after(b); };
-
 }  // namespace
 
 store::Entry Agenda::Item::entry() const {
@@ -27,35 +25,34 @@ void Agenda::park(const store::Entry& entry, Line line) { park(stamped(entry, li
 void Agenda::erase(const store::Entry& entry) { stamps_.erase(key_of(entry)); }
 
 const Agenda::Item* Agenda::head(Line line) {
-  Heap& heap = lines_.at(static_cast<std::size_t>(line));
-  while (!heap.empty() && !is_current(heap.front())) take(heap);
-  return heap.empty() ? nullptr : &heap.front();
+  Queue& queue = lines_.at(static_cast<std::size_t>(line));
+  while (!queue.empty() && !is_current(queue.top())) take(queue);
+  return queue.empty() ? nullptr : &queue.top();
 }
 
 Agenda::Item Agenda::pop(Line line) { return take(lines_.at(static_cast<std::size_t>(line))); }
 
 void Agenda::unpark(const std::function<std::int64_t(const Item&)>& room) {
   for (auto parked = parked_.begin(); parked != parked_.end();) {
-    Heap& heap = parked->second;
-    for (std::int64_t left = room(heap.front()); left > 0 && !heap.empty();) {
-      if (const Item item = take(heap); is_current(item)) {
+    Queue& queue = parked->second;
+    for (std::int64_t left = room(queue.top()); left > 0 && !queue.empty();) {
+      if (const Item item = take(queue); is_current(item)) {
         restore(item);
         --left;
       }
     }
-    parked = heap.empty() ? parked_.erase(parked) : std::next(parked);
+    parked = queue.empty() ? parked_.erase(parked) : std::next(parked);
   }
 }
 
 void Agenda::rearrange(const std::function<void(Item&)>& place) {
-  Heap all;
-  const auto gather = [&](Heap heap) {
-    std::erase_if(heap, [&](const Item& item) { return !is_current(item); });
-    if (heap.size() > all.size()) all.swap(heap);
-    all.insert(all.end(), heap.begin(), heap.end());
+  std::vector<Item> all;
+  all.reserve(stamps_.size());
+  const auto keep = [&](const Item& item) {
+    if (is_current(item)) all.push_back(item);
   };
-  for (Heap& heap : lines_) gather(std::exchange(heap, {}));
-  for (auto& [task, heap] : parked_) gather(std::move(heap));
+  for (Queue& queue : lines_) queue.drain(keep);
+  for (auto& [task, queue] : parked_) queue.drain(keep);
   parked_.clear();
   items_ = 0;
   for (Item& item : all) {
@@ -80,18 +77,14 @@ bool Agenda::is_current(const Item& item) const {
   return found != stamps_.end() && found->second == item.stamp;
 }
 
-void Agenda::push(Heap& heap, const Item& item) {
-  heap.push_back(item);
-  std::push_heap(heap.begin(), heap.end(), heap_order);
+void Agenda::push(Queue& queue, const Item& item) {
+  queue.push(item);
   ++items_;
 }
 
-Agenda::Item Agenda::take(Heap& heap) {
-  std::pop_heap(heap.begin(), heap.end(), heap_order);
-  const Item item = heap.back();
-  heap.pop_back();
+Agenda::Item Agenda::take(Queue& queue) {
   --items_;
-  return item;
+  return queue.pop();
 }
 
 }  // namespace detent::engine

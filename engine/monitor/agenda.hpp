@@ -1,17 +1,17 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <unordered_map>
 #include <vector>
 
+#include "priority_queue.hpp"
 #include "store/firing/entry.hpp"
 
 namespace detent::engine {
 
 /// The ordered set: what is due when, by time, then higher priority, then age. Not thread-safe.
 ///
-/// It is several heaps, so that what cannot run never stands in front of what can: one for each `Line`, and
+/// It is several queues, so that what cannot run never stands in front of what can: one for each `Line`, and
 /// one for each task that has no room. Changing or erasing an entry only outdates its old item.
 class Agenda {
  public:
@@ -66,15 +66,15 @@ class Agenda {
   void rearrange(const std::function<void(Item&)>& place);
 
  private:
-  using Heap = std::vector<Item>;
+  using Queue = PriorityQueue<Item>;
 
   Item stamped(const store::Entry& entry, Line line, Duration delay);
   bool is_current(const Item& item) const;
-  void push(Heap& heap, const Item& item);
-  Item take(Heap& heap);
+  void push(Queue& queue, const Item& item);
+  Item take(Queue& queue);
 
-  std::array<Heap, lines.size()> lines_;
-  std::unordered_map<store::Id, Heap> parked_;
+  std::array<Queue, lines.size()> lines_;
+  std::unordered_map<store::Id, Queue> parked_;
   std::unordered_map<std::int64_t, std::uint32_t> stamps_;
   std::uint32_t last_stamp_ = 0;
   std::size_t items_ = 0;

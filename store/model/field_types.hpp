@@ -153,10 +153,8 @@ struct Member {
   static void set(Definition& definition, FieldValue&& value) {
     if (std::holds_alternative<std::monostate>(value)) {
       of(definition) = of(Field<Definition>::defaults());
-    } else if constexpr (Type::type == FieldType::pairs) {
-      of(definition) = std::get<Params>(std::move(value));
-    } else if constexpr (Type::type == FieldType::list) {
-      of(definition) = std::get<std::vector<std::string>>(std::move(value));
+    } else if constexpr (Type::type == FieldType::pairs || Type::type == FieldType::list) {
+      of(definition) = std::get<std::remove_reference_t<decltype(of(definition))>>(std::move(value));
     } else if constexpr (Type::type == FieldType::time) {
       of(definition) = std::get<Instant>(value);
     } else if constexpr (Type::type == FieldType::integer) {

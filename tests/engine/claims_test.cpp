@@ -14,8 +14,8 @@ namespace {
 TEST_CASE("the store grants no more than a task's limit, whatever nodes ask for") {
   Rig rig;
   rig->add(Task{.name = "job", .class_name = "record", .concurrency = 3});
-  std::vector<store::Pick> picks;
-  for (int run = 0; run < 10; ++run) picks.push_back({{store::Entry::Kind::queued, rig->fire("job"), 1}});
+  std::vector<store::Pick> picks(10);
+  for (store::Pick& pick : picks) pick.entry = {store::Entry::Kind::queued, rig->fire("job"), 1};
   store::JobStore store(rig.store.location(), {}, [&] { return rig.clock->now(); }, {});
   const auto ask = [&](store::Id node, std::size_t first, std::size_t count) {
     store::Claimed claimed;

@@ -1,2 +1,3 @@
-detent_test(monitor SOURCES gates_test.cpp lead_test.cpp planner_test.cpp LIBRARIES detent::detent)
+detent_test(monitor SOURCES gates_test.cpp lead_test.cpp planner_test.cpp priority_queue_test.cpp
+            LIBRARIES detent::detent)
 target_include_directories(monitor_test PRIVATE ${PROJECT_SOURCE_DIR})

@@ -37,12 +37,13 @@ void add_header(Params& headers, const std::string& text) {
   headers[std::string(trim(text.substr(0, colon)))] = trim(text.substr(colon + 1));
 }
 
-void set_from_option(const Field<Task>& field, Task& task, FieldValue value) {
-  field.member.set(task, std::move(value));
+void set_from_option(const Field<Task>& field, Task& task, const FieldValue& value) {
+  field.member.set(task, FieldValue(value));
 }
 
 /// The command line also takes times such as `in 2h`.
-void set_from_option(const Field<Trigger>& field, Trigger& trigger, FieldValue value) {
+void set_from_option(const Field<Trigger>& field, Trigger& trigger, const FieldValue& given) {
+  FieldValue value = given;
   if (field.member.type == FieldType::time) {
     value = parse_time(std::get<std::string>(value),
                        trigger.zone.empty() ? Zone::local() : Zone::named(trigger.zone), Clock().now());
