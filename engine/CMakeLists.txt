@@ -6,7 +6,8 @@ detent_library(detent
   execution/job_classes.cpp execution/job_executor.cpp execution/orphan_guard.cpp execution/spawn.cpp
   monitor/agenda.cpp monitor/agenda_updater.cpp monitor/capacity.cpp monitor/clock_watch.cpp monitor/exchange.cpp
   monitor/feed_dispatcher.cpp monitor/job_scheduler_monitor.cpp monitor/lease.cpp monitor/membership.cpp
-  monitor/planner.cpp monitor/pruner.cpp monitor/revocation.cpp monitor/store_health.cpp)
+  monitor/planner.cpp monitor/pruner.cpp monitor/revocation.cpp monitor/store_health.cpp
+  monitor/load_log.cpp monitor/zone_watch.cpp)
 set_target_properties(detent_detent PROPERTIES OUTPUT_NAME detent)
 target_link_libraries(detent_detent PUBLIC detent::store detent::xml Threads::Threads PRIVATE fmt::fmt)
 

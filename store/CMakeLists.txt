@@ -4,14 +4,15 @@ add_subdirectory(model)
 detent_library(store
   db/connection.cpp db/database.cpp db/layout.cpp db/open.cpp
   db/sqlite/sqlite_connection.cpp db/sqlite/sqlite_database.cpp db/sqlite/sqlite_dialect.cpp db/sqlite/sqlite_rows.cpp
-  schema/field_columns.cpp schema/migrations.cpp schema/tables.cpp schema/view_edits.cpp schema/views.cpp
+  schema/field_columns.cpp schema/migrations.cpp schema/old_schedules.cpp schema/tables.cpp
+  schema/view_edits.cpp schema/views.cpp
   tables/calendar_table.cpp tables/cells.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp
   tables/run_row.cpp tables/run_table.cpp tables/task_table.cpp tables/transaction.cpp tables/trigger_table.cpp
   firing/admission.cpp firing/claim.cpp firing/clock_step.cpp firing/complete.cpp firing/followers.cpp
-  firing/next_time.cpp firing/timing.cpp
+  firing/next_time.cpp firing/timing.cpp firing/zone_change.cpp
   operations/backfill.cpp operations/manual_runs.cpp operations/pause.cpp operations/remove.cpp operations/scope.cpp
   definitions/calendars.cpp definitions/check.cpp definitions/declare.cpp definitions/put.cpp
-  definitions/sql_edits.cpp
+  definitions/file_versions.cpp definitions/sql_edits.cpp
   cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
   cluster/recovery.cpp
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp

@@ -40,6 +40,8 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
       exchange_({setup.store, setup.clock, membership_, feed_, planner_, capacity_, executor_,
                  setup.options.misfire, plans_ahead_, setup.is_stepped}),
       clock_watch_(setup.store, setup.listeners, setup.options.node),
+      zone_watch_(setup.store, setup.clock, setup.listeners, setup.options.node),
+      load_log_(setup.store, setup.clock, setup.listeners, setup.options.node),
       pruner_(setup.store, setup.options.history) {
   for (const std::string& name : setup.store.database().secret_variables()) commands_.hide(name);
   updater_.set_capabilities(capabilities);
@@ -155,8 +157,12 @@ void JobSchedulerMonitor::poll() {
   std::vector<store::NodeRow> dead;
   const auto look_around = [&](Transaction& transaction) {
     dead = membership_.find_dead(transaction, feed_.catch_up(transaction));
+    zone_watch_.look(transaction);
+    load_log_.look(transaction);
   };
   setup_.store.read(look_around);
+  load_log_.act();
+  if (zone_watch_.act()) setup_.store.read(look_around);
   for (const store::NodeRow& node : dead) events_.post(membership_.reap(node));
   if (!dead.empty()) setup_.store.read(look_around);
   // Runs on other nodes end unannounced, so the next exchange asks again about the tasks that were busy

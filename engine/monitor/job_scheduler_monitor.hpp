@@ -3,9 +3,11 @@
 #include "clock_watch.hpp"
 #include "engine/event_dispatcher.hpp"
 #include "exchange.hpp"
+#include "load_log.hpp"
 #include "pruner.hpp"
 #include "store_health.hpp"
 #include "wakeup.hpp"
+#include "zone_watch.hpp"
 
 namespace detent::engine {
 
@@ -76,6 +78,8 @@ class JobSchedulerMonitor {
   FeedDispatcher feed_;
   Exchange exchange_;
   ClockWatch clock_watch_;
+  ZoneWatch zone_watch_;
+  LoadLog load_log_;
   Pruner pruner_;
 
   Outlook last_look_;  ///< Entries that were due within it are picked or parked, and need no wake-up.

@@ -93,7 +93,7 @@ void drop(Transaction& transaction, const DeclarationPlan& plan) {
   for (const Id id : plan.dropped_tasks) {
     TaskRow row = *transaction.tasks().get(id);
     row.origin = Origin::dropped;
-    remove_task(transaction, std::move(row));
+    retire_task(transaction, std::move(row));
   }
   cancel_inactive(transaction);
 }
@@ -183,7 +183,7 @@ ChangeCount apply_declaration(Transaction& transaction, const Declaration& decla
   if (count.added + count.changed + count.removed > 0 || current.had_error || current.revision == 0 ||
       current.old_file != declaration.file) {
     transaction.db().query(
-        "INSERT INTO detent_services VALUES (?1, ?2, NULL, ?3) "
+        "INSERT INTO detent_services (name, file, revision) VALUES (?1, ?2, ?3) "
         "ON CONFLICT (name) DO UPDATE SET file = ?2, load_error = NULL, revision = ?3",
         {service, as_text(declaration.file), plan.revision + 1});
     // Which nodes serve a service's commands depends on whether it has a file.

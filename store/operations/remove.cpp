@@ -23,6 +23,8 @@ void remove_task(Transaction& transaction, TaskRow row) {
   transaction.effects().revocations.inactive_tasks.push_back(transaction.tasks().save(std::move(row))->id);
 }
 
+void retire_task(Transaction& transaction, TaskRow row) { remove_task(transaction, std::move(row)); }
+
 Removed remove(Transaction& transaction, const Target& target) {
   const Scope scope = resolve(transaction, target, Prefer::trigger);
   Removed removed{resolved(target, scope)};

@@ -15,5 +15,7 @@ Removed remove(Transaction& transaction, const Target& target);
 /// These take a trigger with its details, or a task. Follow them with `cancel_inactive`.
 void remove_trigger(Transaction& transaction, TriggerRow& row);
 void remove_task(Transaction& transaction, TaskRow row);
+/// Removes a task that a file has dropped.
+void retire_task(Transaction& transaction, TaskRow row);
 
 }  // namespace detent::store

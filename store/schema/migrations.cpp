@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
+#include "old_schedules.hpp"
 #include "store/db/database.hpp"
 #include "tables.hpp"
 #include "view_edits.hpp"
@@ -18,16 +17,21 @@ namespace {
 // detent_nodes, so a node that comes back learns that it was taken for dead, and stops its jobs.
 //
 // The tables are changed in alphabetical order, in which a snapshot reads them, so the two cannot deadlock.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> columns_of_format_2{{
+constexpr std::pair<std::string_view, std::string_view> columns_of_format_2[]{
     {"detent_changes", "RENAME COLUMN first_id TO from_id"},
     {"detent_changes", "RENAME COLUMN last_id TO to_id"},
     {"detent_live", "ADD COLUMN not_before {int}"},
     {"detent_nodes", "DROP COLUMN abilities"},
     {"detent_nodes", "ADD COLUMN format {int}"},
     {"detent_nodes", "ADD COLUMN capabilities {text}"},
+    {"detent_services", "ADD COLUMN version {int}"},
+    {"detent_services", "ADD COLUMN replaced_versions {text}"},
+    {"detent_services", "ADD COLUMN loaded_on {text}"},
+    {"detent_services", "ADD COLUMN zone {text}"},
+    {"detent_services", "ADD COLUMN last_removal {text}"},
     {"detent_triggers", "RENAME COLUMN start_at TO start_time"},
     {"detent_triggers", "RENAME COLUMN end_at TO end_time"},
-}};
+};
 
 void change_columns(Connection& db, const Dialect& dialect) {
   for (const auto& [table, change] : columns_of_format_2) {
@@ -52,6 +56,7 @@ std::vector<MigrationStep> migration_from(std::optional<std::int64_t> format) {
   std::vector<MigrationStep> steps;
   if (format == 1) steps = {{"changing columns", change_columns}, {"checking tasks", cut_integers}};
   steps.push_back({"adding tables and columns", create_tables});
+  if (format == 1) steps.push_back({"checking schedules", respell_schedules});
   steps.push_back({"building indexes", [](Connection& db, const Dialect&) { create_indexes(db); }});
   steps.push_back({"defining the views", [](Connection& db, const Dialect& dialect) {
                      db.script(views(dialect) + view_edits(dialect) + dialect.set_format(current_format));

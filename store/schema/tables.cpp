@@ -21,8 +21,12 @@ CREATE TABLE IF NOT EXISTS detent_store (
 INSERT INTO detent_store SELECT 0, 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM detent_store);
 
 CREATE TABLE IF NOT EXISTS detent_services (
-  name {text} PRIMARY KEY, file {text}, load_error {text}, revision {int} NOT NULL
+  name {text} PRIMARY KEY, file {text}, load_error {text}, revision {int} NOT NULL,
+  version {int}, replaced_versions {text}, loaded_on {text}, zone {text}, last_removal {text}
 );
+
+-- The rules under which each zone's triggers were planned.
+CREATE TABLE IF NOT EXISTS detent_zones (name {text} PRIMARY KEY, version {int}, rules {text}, former_rules {text});
 
 CREATE TABLE IF NOT EXISTS detent_calendars (
   service {text} NOT NULL, name {text} NOT NULL, rules {text}, declared_as {int} NOT NULL,

@@ -1,0 +1,7 @@
+#include "file_versions.hpp"
+
+namespace detent::store {
+
+//
+
+}  // namespace detent::store

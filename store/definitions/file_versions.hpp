@@ -1,0 +1,9 @@
+#pragma once
+
+#include "store/tables/transaction.hpp"
+
+namespace detent::store {
+
+//
+
+}  // namespace detent::store

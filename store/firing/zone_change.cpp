@@ -1,0 +1,7 @@
+#include "zone_change.hpp"
+
+namespace detent::store {
+
+//
+
+}  // namespace detent::store

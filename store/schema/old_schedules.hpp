@@ -1,0 +1,11 @@
+#pragma once
+
+#include "store/db/connection.hpp"
+#include "store/db/dialect.hpp"
+
+namespace detent::store {
+
+/// Rewrites the schedules that format 1's release read in another way, keeping what they meant.
+void respell_schedules(Connection& db, const Dialect& dialect);
+
+}  // namespace detent::store
