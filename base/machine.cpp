@@ -8,6 +8,7 @@
 
 #include <array>
 #include <climits>
+#include <fstream>
 #include <memory>
 
 namespace detent {
@@ -16,6 +17,12 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::uint64_t boot_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id.empty() ? 0 : stable_hash(id);
 }
 
 std::set<std::string, std::less<>> local_hosts() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,6 +12,9 @@
 namespace detent {
 
 std::string host_name();
+
+/// Differs after each reboot, and from machine to machine. Zero if it cannot be told.
+std::uint64_t boot_id();
 
 /// Its names, in lower case, and its addresses.
 std::set<std::string, std::less<>> local_hosts();

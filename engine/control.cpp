@@ -28,6 +28,15 @@ std::string user_at_host() {
   return fmt::format("{}@{}", user ? user->name : std::to_string(geteuid()), host_name());
 }
 
+RunQuery failures_since(const Target& target, Instant since) {
+  return {.target = target,
+          .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
+          .since = since,
+          .after = 0,
+          .limit = INT32_MAX,
+          .last_attempts = true};
+}
+
 }  // namespace
 
 Control::Shared::Shared(const std::string& database, const store::Opening& opening,
@@ -111,25 +120,34 @@ ChangeCount Control::declare(const Declaration& declaration) {
   return count;
 }
 
-void Control::reschedule(const Target& trigger, std::string_view schedule, std::string_view zone) {
-  shared_->edit(actor_, [&](Transaction& t) { store::reschedule(t, trigger, schedule, zone); });
+ChangeCount Control::reschedule(const Target& trigger, std::string_view schedule, std::string_view zone) {
+  ChangeCount count;
+  shared_->edit(actor_, [&](Transaction& t) { count = store::reschedule(t, trigger, schedule, zone); });
+  return count;
 }
 
-Removal Control::remove(const Target& target) {
+Removal Control::remove(const Target& target, IfWaiting if_waiting) {
   store::Removed removed;
-  const auto taken_back =
-      store::distinct(shared_->edit(actor_, [&](Transaction& t) { removed = store::remove(t, target); }));
+  const auto taken_back = store::distinct(
+      shared_->edit(actor_, [&](Transaction& t) { removed = store::remove(t, target, if_waiting); }));
   const auto was_taken_back = [&](store::Id seq) { return std::ranges::binary_search(taken_back, seq); };
   return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back),
           removed.target};
 }
 
-void Control::pause(const Target& target) {
-  shared_->edit(actor_, [&](Transaction& t) { store::pause(t, target); });
+void Control::pause(const Target& target, const PauseOptions& options) {
+  shared_->edit(actor_, [&](Transaction& t) { store::pause(t, target, options); });
 }
 
-void Control::resume(const Target& target) {
+std::vector<Hold> Control::resume(const Target& target) {
   shared_->edit(actor_, [&](Transaction& t) { store::resume(t, target); });
+  return holds(target);
+}
+
+Instant Control::skip(const Target& trigger) {
+  Instant time;
+  shared_->edit(actor_, [&](Transaction& t) { time = store::skip_next(t, trigger); });
+  return time;
 }
 
 RunId Control::fire(const Target& target, const Params& params) {
@@ -138,10 +156,27 @@ RunId Control::fire(const Target& target, const Params& params) {
   return run;
 }
 
-int Control::redo(RunId run) {
+int Control::redo(RunId run, IfSucceeded if_succeeded) {
   int attempt = 0;
-  shared_->edit(actor_, [&](Transaction& t) { attempt = store::redo(t, run); });
+  shared_->edit(actor_, [&](Transaction& t) { attempt = store::redo(t, run, if_succeeded); });
   return attempt;
+}
+
+std::vector<Run> Control::failed_runs(const Target& target, Instant since) const {
+  return runs(failures_since(target, since));
+}
+
+std::vector<Run> Control::redo_failed(const Target& target, Instant since) {
+  std::vector<Run> redone;
+  shared_->edit(actor_, [&](Transaction& t) {
+    redone = store::list_runs(t, failures_since(target, since));
+    std::erase_if(redone, [&](const Run& run) {
+      const store::TaskPtr task = t.tasks().find(run.service, run.task);
+      return !task->problem.empty() || task->is_retiring;
+    });
+    for (const Run& run : redone) store::redo(t, run.id, IfSucceeded::refuse);
+  });
+  return redone;
 }
 
 bool Control::cancel(RunId run) {
@@ -150,13 +185,15 @@ bool Control::cancel(RunId run) {
   return !claimed || std::ranges::count(taken_back, *claimed) != 0;
 }
 
-std::vector<Instant> Control::missing_times(const Target& trigger, Instant from, Instant to) const {
-  return shared_->read([&](Transaction& t) { return store::missing_times(t, trigger, from, to); });
+std::vector<Instant> Control::missing_times(const Target& trigger, Instant from, Instant to,
+                                            const BackfillOptions& options) const {
+  return shared_->read([&](Transaction& t) { return store::missing_times(t, trigger, from, to, options); });
 }
 
-std::vector<RunId> Control::backfill(const Target& trigger, Instant from, Instant to) {
+std::vector<RunId> Control::backfill(const Target& trigger, Instant from, Instant to,
+                                     const BackfillOptions& options) {
   std::vector<RunId> runs;
-  shared_->edit(actor_, [&](Transaction& t) { runs = store::backfill(t, trigger, from, to); });
+  shared_->edit(actor_, [&](Transaction& t) { runs = store::backfill(t, trigger, from, to, options); });
   return runs;
 }
 
@@ -186,6 +223,14 @@ TriggerInfo Control::trigger(std::string_view path) const {
 
 std::vector<Run> Control::runs(const RunQuery& query) const {
   return shared_->read([&](Transaction& t) { return store::list_runs(t, query); });
+}
+
+std::optional<Instant> Control::history_start(const Target& target) const {
+  return shared_->read([&](Transaction& t) { return store::history_start(t, target); });
+}
+
+std::vector<Hold> Control::holds(const Target& target) const {
+  return shared_->read([&](Transaction& t) { return store::list_holds(t, target); });
 }
 
 std::vector<NamedCalendar> Control::calendars(std::string_view service) const {

@@ -19,6 +19,7 @@ std::string_view meaning_of(std::string_view rule) {
       {"ended", "late, and past its end"},
       {"overlap", "with overlap=\"skip\""},
       {"veto", "a listener refused it"},
+      {"operator", "an operator skipped it"},
       {"manual", "fired by hand"},
       {"after", "another task had ended"},
       {"alert", "another task had ended"},
@@ -46,6 +47,7 @@ class Explainer {
       explain_trigger(triggers[index],
                       is_task ? fmt::format("trigger {}: ", triggers[index].trigger.name) : "");
     }
+    explain_holds();
     if (triggers.size() > most_triggers) say("state", "it has more triggers; ask about one by name");
     for (const ServiceInfo& service : control_.services()) {
       if (service.name == target_.service && !service.load_error.empty()) {
@@ -102,6 +104,7 @@ class Explainer {
 
   void explain_task(const TaskInfo& task, bool has_no_trigger) {
     say("state", fmt::format("{} {}", task.change.what, credit(task.change)));
+    if (task.retiring) say("state", "it takes nothing new, and goes when its waiting work has ended");
     if (has_no_trigger) say("state", "it has no trigger, so it runs only when fired by hand");
     if (has_no_trigger && !task.problem.empty()) say("problem", task.problem);
   }
@@ -113,6 +116,19 @@ class Explainer {
                      : fmt::format("{}{}, {}; {} {}", label, state, info.trigger.schedule, info.change.what,
                                    credit(info.change)));
     if (!info.problem.empty()) say("problem", fmt::format("{}{}", label, info.problem));
+  }
+
+  void explain_holds() {
+    for (const Hold& hold : control_.holds(target_)) {
+      const Target& held = hold.target;
+      if (held.kind == Target::Kind::trigger && target_.kind != Target::Kind::trigger) continue;
+      const std::string level = held.name.empty()
+                                    ? (held.service.empty() ? "everything" : "its service")
+                                    : (held.kind == Target::Kind::task ? "the task" : "the trigger");
+      say("held", fmt::format("{} is paused {}{}{}", level, credit({"", hold.who, hold.since}),
+                              hold.until ? ", until " + when(*hold.until) : "",
+                              hold.reason.empty() ? "" : ": " + hold.reason));
+    }
   }
 
   void explain_history() {
@@ -167,7 +183,8 @@ class Explainer {
                                         .after = 0,
                                         .limit = std::max(task.concurrency, 1)});
     if (task.concurrency == Task::unlimited || std::ssize(running) < task.concurrency) {
-      return say("waiting", "it is due, and waits for a free thread, or for a pause to end");
+      return say("waiting",
+                 "it is due, and waits for a free thread, for a pause to end, or for its calendar to open");
     }
     say("waiting", fmt::format("it is due, and waits for run {}, under way on {} since {} (concurrency {})",
                                running.front().id, running.front().node,

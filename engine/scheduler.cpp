@@ -28,7 +28,7 @@ Options& check_options(Options& options) {
       misfire.fire_all_cap < 1) {
     throw InvalidInput("misfire thresholds cannot be negative, and the fire-all cap must be at least 1");
   }
-  if (options.history.age <= Duration::zero() || options.history.runs_per_trigger < 1) {
+  if (options.history.age <= Duration::zero() || options.history.runs_per_trigger.value_or(1) < 1) {
     throw InvalidInput("history must be kept for some time, and for at least one run of each trigger");
   }
   return options;

@@ -16,7 +16,7 @@ detent_library(store
   cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
   cluster/recovery.cpp
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp
-  upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
+  upkeep/ages.cpp upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
   job_store.cpp)
 target_link_libraries(detent_store PUBLIC detent::model PRIVATE fmt::fmt SQLite::SQLite3)
 

@@ -4,6 +4,8 @@
 
 #include "db/open.hpp"
 #include "definitions/sql_edits.hpp"
+#include "operations/pause.hpp"
+#include "operations/remove.hpp"
 #include "schema/migrations.hpp"
 #include "upkeep/copy.hpp"
 #include "upkeep/snapshot.hpp"
@@ -71,7 +73,9 @@ void JobStore::run(Session& session, OpenTransaction open, std::string_view acto
                    Effects& effects) {
   Transaction transaction(session, std::move(open), now_, actor, effects);
   if (transaction.has_sql_edits()) apply_sql_edits(transaction, watched);
+  if (has_ended_holds(transaction)) lift_ended_holds(transaction);
   operation(transaction);
+  finish_retiring(transaction);
   transaction.commit();
 }
 
@@ -90,7 +94,8 @@ void JobStore::read(const Operation& operation) {
     {
       Effects none;
       Transaction transaction(*reader, {*reader->connection, Access::read}, now_, "", none);
-      if (!may_apply_edits || !transaction.has_sql_edits()) return operation(transaction);
+      if (!may_apply_edits || !(transaction.has_sql_edits() || has_ended_holds(transaction)))
+        return operation(transaction);
     }
     try {
       write("", [](Transaction&) {});

@@ -27,7 +27,7 @@ class JobStore {
   /// Migrates an older store, once the older nodes on it have exited.
   void upgrade();
 
-  /// Applies operators' SQL edits first, so that no operation sees one half done.
+  /// Applies operators' SQL edits and the ends of holds first, so that no operation sees one half done.
   Effects write(std::string_view actor, const Operation& operation);
   /// The same, for a caller that needs the effects even of a commit that throws.
   void write(std::string_view actor, const Operation& operation, Effects& effects);

@@ -15,5 +15,6 @@ detent_library(triggers
   src/words.cpp
   src/zone.cpp
   src/zone_file.cpp
-  src/zone_rules.cpp)
+  src/zone_rules.cpp
+  src/zone_shift.cpp)
 target_link_libraries(detent_triggers PUBLIC detent::base PRIVATE fmt::fmt date::date Threads::Threads)

@@ -40,6 +40,7 @@ Spawn plan_command(JobContext& context, const VariableNames& secret) {
   for (const auto& [name, value] : task.env) variables[name] = value;
   for (const auto& [name, value] : context.params()) variables[name] = value;
   variables["DETENT_RUN_ID"] = std::to_string(context.run_id());
+  variables["DETENT_IDEMPOTENCY_KEY"] = context.idempotency_key();
   variables["DETENT_SERVICE"] = task.service;
   variables["DETENT_TASK"] = task.name;
   variables["DETENT_TRIGGER"] = context.trigger();

@@ -4,7 +4,6 @@
 #include <detent/error.hpp>
 
 #include "base/utf8.hpp"
-#include "store/model/encoding.hpp"
 
 namespace detent {
 
@@ -86,19 +85,24 @@ void Execution::end(Instant now) {
     run.rule = store::rule::veto;
     run.missed = 1;
     run.started.reset();
-  } else if (stopped_) {
+  } else if (stopped_ && !has_done_its_work()) {
     run.status = stopped_->status;
     run.message =
         run.message.empty() ? stopped_->message : fmt::format("{} ({})", stopped_->message, run.message);
   }
 }
 
+// A class that never looked at its token cannot have been cut short by it.
+bool Execution::has_done_its_work() const {
+  if (report_ && (report_->failed || report_->succeeded)) return !report_->failed;
+  return needs_thread() && !has_seen_token_;
+}
+
 const Params& Execution::params() {
   if (attempt_.trigger_params.empty() && attempt_.run.params.empty()) return task().params;
   if (!params_) {
     params_ = std::make_unique<Params>(task().params);
-    store::decode_params("params", attempt_.trigger_params, *params_);
-    store::decode_params("params", attempt_.run.params, *params_);
+    attempt_.add_params(*params_);
   }
   return *params_;
 }

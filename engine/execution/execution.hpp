@@ -49,7 +49,12 @@ class Execution final : public JobContext {
   const Task& task() const override { return attempt_.task->task; }
   const std::string& trigger() const override { return attempt_.trigger; }
   const Params& params() override;
-  std::stop_token stop_token() override { return stop_.get_token(); }
+  std::string idempotency_key() const override { return attempt_.key(); }
+  std::stop_token stop_token() override {
+    has_seen_token_ = true;
+    return stop_.get_token();
+  }
+  void succeed() override { report().succeeded = true; }
   const std::string& state() const override;
   void set_state(std::string state) override;
   void write(std::string_view output) override;
@@ -64,6 +69,7 @@ class Execution final : public JobContext {
     std::string text;
     std::string message;
     bool failed = false;
+    bool succeeded = false;
     bool uninstall = false;
     std::optional<std::string> state;
   };
@@ -73,6 +79,7 @@ class Execution final : public JobContext {
   };
 
   Report& report();
+  bool has_done_its_work() const;
 
   store::Attempt attempt_;
   std::stop_source stop_{std::nostopstate};
@@ -81,6 +88,7 @@ class Execution final : public JobContext {
   std::unique_ptr<Params> params_;
   std::shared_ptr<const std::string> state_;
   bool vetoed_ = false;
+  bool has_seen_token_ = false;
 };
 
 }  // namespace detent::engine

@@ -69,7 +69,8 @@ void Call::set_method_and_body() {
 
 void Call::set_headers() {
   Params own = {
-      {"Idempotency-Key", std::to_string(context_.run_id())},
+      {"Idempotency-Key", context_.idempotency_key()},
+      {"Detent-Run-Id", std::to_string(context_.run_id())},
       {"Detent-Scheduled-Time", format_instant(context_.scheduled_time(), Zone::utc())},
       {"Detent-Attempt", std::to_string(context_.attempt())},
       {"Detent-Service", percent_encoded(context_.task().service)},

@@ -3,7 +3,7 @@
 namespace detent::engine {
 namespace {
 
-constexpr std::int64_t kinds = 3;
+constexpr std::int64_t kinds = store::Entry::kinds;
 
 std::int64_t key_of(const store::Entry& entry) {
   return entry.id * kinds + static_cast<std::int64_t>(entry.kind);

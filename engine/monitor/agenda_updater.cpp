@@ -65,6 +65,8 @@ std::pair<Agenda::Line, Duration> AgendaUpdater::place(const store::Entry& entry
   if (entry.kind == store::Entry::Kind::backfill) return {backfill, {}};
   const Agenda::Line waiting_line = needs_thread(task) ? pool : direct;
   if (entry.kind == store::Entry::Kind::queued) return {waiting_line, {}};
+  if (entry.kind == store::Entry::Kind::follower)
+    return {task.task.overlap == Overlap::wait ? waiting_line : on_time, {}};
   return {task.task.overlap == Overlap::wait ? waiting_line : on_time,
           task.task.host.empty() ? shares_.head_start(entry) : Duration()};
 }

@@ -13,7 +13,8 @@ class ClockWatch {
 
   /// The store has been written at this time.
   void note(Instant time) { latest_ = std::max(latest_, time); }
-  void check(Instant now);
+  /// Returns whether the clock has gone back since the last time.
+  bool check(Instant now);
 
  private:
   store::JobStore& store_;

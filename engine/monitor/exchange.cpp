@@ -110,14 +110,15 @@ Exchange::Result Exchange::conclude(Outcome outcome) {
     setup_.membership.journal().note_exchange(setup_.membership.id(), ++count_);
     last_numbered_ = last_;
   }
+  // First, since the executor holds back an uninstalled trigger's claims only until that is recorded.
+  if (!outcome.effects.revocations.empty())
+    engine::revoke(setup_.executor, outcome.effects.revocations, setup_.clock.now());
   setup_.executor.recorded(pending_.finished);
   Result result{{.time = outcome.effects.time,
                  .finished = std::exchange(pending_, {}).finished,
                  .misfires = std::move(claimed.misfires),
                  .ended = std::move(outcome.effects.ended)},
                 outcome.effects.matters_from.has_value()};
-  if (!outcome.effects.revocations.empty())
-    engine::revoke(setup_.executor, outcome.effects.revocations, setup_.clock.now());
 
   setup_.planner.claimed(claimed);
   if (claimed.attempts.empty()) return result;

@@ -9,6 +9,7 @@ Membership::View FeedDispatcher::catch_up(store::Transaction& transaction) {
   if (!updater_.tasks_to_read().empty())
     store::read_entries_of_tasks(transaction, store::distinct(updater_.tasks_to_read()), *this);
   updater_.finish();
+  next_release_ = transaction.counters().release_at;
   return view;
 }
 

@@ -18,6 +18,11 @@ class FeedDispatcher final : private store::FeedReader {
   /// Throws Fenced.
   Membership::View catch_up(store::Transaction& transaction);
 
+  /// Has the next `catch_up` read everything.
+  void start_over() { seen_.reset(); }
+  /// When a hold next ends by itself, as of the last `catch_up`.
+  std::optional<Instant> next_release() const { return next_release_; }
+
   struct Stop {
     store::Id seq;
     store::Topic why;
@@ -37,6 +42,7 @@ class FeedDispatcher final : private store::FeedReader {
   CommandRunner& commands_;
   bool plans_ahead_;
   std::optional<store::Id> seen_;
+  std::optional<Instant> next_release_;
   std::vector<Stop> stops_;
 };
 

@@ -97,6 +97,7 @@ std::optional<Duration> JobSchedulerMonitor::until_next_event() {
   if (is_claiming()) consider(planner_.next_look({now, exchange_.lead().half()}), now);
   if (exchange_.has_pending() && exchange_.linger_until() > steady)
     consider(std::optional(exchange_.linger_until()), steady);
+  consider(feed_.next_release(), now);
   consider(executor_.next_start(), now);
   consider(executor_.next_timeout(), steady);
   consider(setup_.clock.manual()->sleepers().first_wake, steady);
@@ -151,7 +152,8 @@ bool JobSchedulerMonitor::try_step() {
 
 void JobSchedulerMonitor::poll() {
   next_poll_ = setup_.clock.steady() + poll_period;
-  clock_watch_.check(setup_.clock.now());
+  // Entries that wait for a calendar to open were given times by the old clock.
+  if (clock_watch_.check(setup_.clock.now())) feed_.start_over();
   if (auto capabilities = membership_.publish_capabilities())
     updater_.set_capabilities(std::move(*capabilities));
   std::vector<store::NodeRow> dead;

@@ -1,5 +1,7 @@
 #include "planner.hpp"
 
+#include <unordered_set>
+
 namespace detent::engine {
 namespace {
 
@@ -78,6 +80,14 @@ void Planner::claimed(const store::Claimed& claimed) {
   for (const store::Id task : claimed.fruitless) capacity_.note_fruitless(task);
   for (const store::Entry& entry : claimed.entries) updater_.set_entry(entry);
   for (const store::Entry& entry : claimed.waiting) agenda_.park(entry, Line::on_time);
+  // A time that waited for one run to be replaced now has a new run to replace.
+  std::unordered_set<store::Id> replaceable;
+  for (const store::Attempt& attempt : claimed.attempts) {
+    if (attempt.task->task.overlap == Overlap::replace) replaceable.insert(attempt.run.task_id);
+  }
+  if (replaceable.empty()) return;
+  agenda_.unpark(
+      [&](const Agenda::Item& first) { return replaceable.contains(first.task) ? largest_batch : 0; });
 }
 
 std::optional<Instant> Planner::next_look(Outlook last) {

@@ -15,7 +15,7 @@ constexpr std::int64_t sweep_ratio = 4;
 
 void Pruner::note(const store::RunRow& recorded) {
   credit_ += sweep_ratio;
-  if (recorded.ordinal > std::min(retention_.runs_per_trigger, store::crowded_runs_per_trigger)) ++displaced_;
+  if (recorded.ordinal > retention_.runs_per_trigger.value_or(store::crowded_runs_per_trigger)) ++displaced_;
 }
 
 bool Pruner::step(Clock::Steady now, bool is_idle_moment) {
@@ -30,10 +30,19 @@ bool Pruner::step(Clock::Steady now, bool is_idle_moment) {
   if (!is_idle_moment && !is_paid_for) return false;
   store::Sweep next = sweep_;
   std::int64_t deleted = 0;
+  const bool is_first_step = sweep_.stage == store::Sweep::Stage::history && sweep_.after == 0;
   store_.write("", [&](store::Transaction& transaction) {
+    if (is_first_step) {
+      const auto elapsed = [](auto span) { return std::chrono::floor<Duration>(span); };
+      transaction.counters().history_age = retention_.age;
+      next.expiry = store::note_passage(
+          transaction, {elapsed(now.time_since_epoch()), elapsed(now - last_passage_.value_or(now))},
+          retention_.age);
+    }
     deleted = store::prune(transaction, next, retention_, std::max(rows_per_step, credit_));
   });
   if (is_paid_for) credit_ = -deleted;
+  if (is_first_step) last_passage_ = now;
   sweep_ = next;
   return true;
 }

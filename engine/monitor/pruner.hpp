@@ -23,6 +23,7 @@ class Pruner {
   Retention retention_;
   store::Sweep sweep_{.stage = store::Sweep::Stage::done};
   std::optional<Clock::Steady> last_start_;
+  std::optional<Clock::Steady> last_passage_;  ///< When the store was last told that time had passed.
   std::int64_t displaced_ = 0;  ///< Since the last start: records that may have pushed an older one out.
   std::int64_t credit_ = 0;     ///< In rows to look at.
 };

@@ -1,9 +1,36 @@
 #include "zone_watch.hpp"
 
-namespace detent::engine {
+#include <fmt/format.h>
 
-ZoneWatch::ZoneWatch(store::JobStore&, const Clock&, const Listeners&, const std::string&) {}
-void ZoneWatch::look(store::Transaction&) {}
-bool ZoneWatch::act() { return false; }
+namespace detent::engine {
+namespace {
+
+constexpr std::chrono::seconds look_period{1};
+
+}  // namespace
+
+void ZoneWatch::look(store::Transaction& transaction) {
+  if (clock_.steady() < next_look_) return;
+  seen_ = store::compare_zones(transaction);
+  next_look_ = clock_.steady() + look_period;
+}
+
+bool ZoneWatch::act() {
+  if (std::exchange(warned_of_, seen_.behind) != seen_.behind && !seen_.behind.empty()) {
+    listeners_.log(
+        LogLevel::warning,
+        fmt::format("the store has later rules for {} than this machine, and those apply; update tzdata here",
+                    fmt::join(seen_.behind, ", ")));
+  }
+  if (!seen_.has_news) return false;
+  store::ZoneChange change;
+  store_.write(node_, [&](store::Transaction& transaction) { change = store::adopt_zones(transaction); });
+  seen_.has_news = false;
+  if (!change.zones.empty()) {
+    listeners_.log(LogLevel::info, fmt::format("tzdata has new rules for {}; next times moved: {}",
+                                               fmt::join(change.zones, ", "), change.moved));
+  }
+  return true;
+}
 
 }  // namespace detent::engine

@@ -22,7 +22,7 @@ int main() {
   scheduler.start();
 
   scheduler.add(cancellation("42", scheduler.now() + 30min));
-  if (scheduler.remove("cancel-42").in_time) std::cout << "order 42 was paid\n";
+  if (scheduler.remove(detent::Target::trigger("cancel-42")).in_time) std::cout << "order 42 was paid\n";
 
   scheduler.add(cancellation("43", scheduler.now() + 100ms));
   scheduler.wait();

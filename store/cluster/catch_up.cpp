@@ -14,7 +14,7 @@ std::string select_trigger_entries(std::string_view where) {
 
 std::string select_queued_entries(std::string_view where) {
   return fmt::format(
-      "SELECT seq, q.task_id, coalesce(priority, {}), not_before, rule "
+      "SELECT seq, q.task_id, coalesce(priority, {}), not_before, rule, attempt "
       "FROM detent_queued q LEFT JOIN detent_triggers d ON d.id = q.trigger_id WHERE {}",
       Entry().priority, where);
 }
@@ -23,8 +23,12 @@ RowHandler entry_reader(FeedReader& reader) {
   return [&reader](Values row) {
     Entry entry;
     const Values rule = read_cells(row, std::tie(entry.id, entry.task, entry.priority, entry.time));
-    if (!rule.empty())
-      entry.kind = rule[0].text() == rule::backfill ? Entry::Kind::backfill : Entry::Kind::queued;
+    if (!rule.empty()) {
+      const bool is_follower = rule[0].text() == rule::after && rule[1].integer() == 1;
+      entry.kind = rule[0].text() == rule::backfill ? Entry::Kind::backfill
+                   : is_follower                    ? Entry::Kind::follower
+                                                    : Entry::Kind::queued;
+    }
     reader.entry_is(entry);
   };
 }

@@ -2,24 +2,16 @@
 
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <detent/text.hpp>
 
 #include <array>
 #include <atomic>
-#include <fstream>
 #include <random>
 
 #include "base/file_lock.hpp"
+#include "base/machine.hpp"
 
 namespace detent::store {
 namespace {
-
-/// Zero if it cannot be told.
-std::uint64_t boot_id() {
-  std::string id;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
-  return id.empty() ? 0 : stable_hash(id);
-}
 
 /// Null unless it is on this machine, and its node has ended.
 FileDescriptor open_abandoned(const std::optional<std::filesystem::path>& path) {

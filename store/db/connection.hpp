@@ -15,12 +15,13 @@
 namespace detent::store {
 
 /// One SQL value: NULL, an integer or text. It does not own its text. Empty text is NULL, times are
-/// milliseconds since 1970, and an enumerator is its name.
+/// milliseconds since 1970, durations are milliseconds, and an enumerator is its name.
 class Value {
  public:
   Value() = default;
   Value(std::integral auto number) : number_(static_cast<std::int64_t>(number)), type_(Type::integer) {}
   Value(Instant instant) : Value(instant.time_since_epoch().count()) {}
+  Value(Duration duration) : Value(duration.count()) {}
   Value(std::string_view text)
       : text_(text.data()),
         size_(static_cast<std::uint32_t>(text.size())),

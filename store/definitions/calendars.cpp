@@ -36,7 +36,10 @@ std::optional<std::string> apply_calendars(Transaction& transaction, const std::
       made_invalid = row.name;
     if (old_problem.empty() && row.problem.empty())
       replan_in_phase(transaction, row, Timing::of(transaction, row));
-    if (row.problem == old_problem && row.progress.next == old_next) return;
+    // An overdue time may be waiting for the old calendar to open.
+    if (row.problem == old_problem && row.progress.next == old_next &&
+        !(old_next && old_next < transaction.now()))
+      return;
     transaction.triggers().save(row);
   });
   return made_invalid;

@@ -4,7 +4,9 @@
 
 #include "base/utf8.hpp"
 #include "store/firing/next_time.hpp"
+#include "store/firing/zone_change.hpp"
 #include "store/model/encoding.hpp"
+#include "store/operations/remove.hpp"
 
 namespace detent::store {
 namespace {
@@ -25,6 +27,10 @@ Timing compile_trigger(Transaction& transaction, TriggerRow& row, const Schedule
   row.problem.clear();
   if (row.definition.zone.empty()) row.define_zone(Zone::local().name());
   Timing timing = Timing::of(transaction, row, schedule);
+  const TaskRow& task = *transaction.tasks().get(row.task_id);
+  if (task.is_retiring && !timing.is_one_shot()) throw Conflict(retiring_problem(task));
+  row.start_delay = jitter_offset(task.task.service, row.name, row.definition.jitter);
+  record_zones(transaction);
   row.details->follows = what_it_follows(transaction, row, timing.schedule);
   return timing;
 }
@@ -49,6 +55,12 @@ void recheck(Transaction& transaction, TriggerRow& row) {
   if (!timing || !was_invalid) return;
   if (!row.progress.next) plan_afresh(transaction, row, *timing, transaction.now());
   save_unless_cyclic(transaction, row);
+}
+
+void recheck_triggers_of(Transaction& transaction, Id task) {
+  const auto ids = transaction.db().integers(
+      "SELECT id FROM detent_triggers WHERE problem IS NOT NULL AND task_id = ?1 ORDER BY id", {task});
+  transaction.triggers().for_each(ids, [&](TriggerRow& row) { recheck(transaction, row); });
 }
 
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {

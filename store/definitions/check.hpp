@@ -14,6 +14,9 @@ std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row);
 /// Checks the trigger again. One that has stopped being invalid starts over, unless it still has a next time.
 void recheck(Transaction& transaction, TriggerRow& row);
 
+/// The same for each invalid trigger of a task that has come back.
+void recheck_triggers_of(Transaction& transaction, Id task);
+
 /// Saves a trigger that has been checked, as invalid if it closes a cycle.
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row);
 

@@ -8,6 +8,7 @@
 #include "base/utf8.hpp"
 #include "check.hpp"
 #include "store/firing/next_time.hpp"
+#include "store/operations/pause.hpp"
 #include "store/operations/scope.hpp"
 
 namespace detent::store {
@@ -19,14 +20,15 @@ bool must_write(Put put, std::string_view what, std::string_view name, bool is_c
     throw Conflict(
         fmt::format("a different {} called '{}' exists; replace it or choose another name", what, name));
   }
-  return put == Put::declare || (put == Put::offer && !was_given) || (put == Put::replace && !is_current);
+  return put == Put::declare || (put == Put::offer && !was_given) ||
+         ((put == Put::replace || put == Put::replan) && !is_current);
 }
 
 /// Notes who owns a task's or a trigger's definition after a put, and what was last given for it.
 void note_source(auto& row, Put put, bool was_there, Fingerprint given) {
   if (put == Put::declare) row.origin = Origin::declared;
   if (row.origin == Origin::dropped) row.origin = Origin::added;
-  const bool is_edit = put == Put::replace && was_there;
+  const bool is_edit = (put == Put::replace || put == Put::replan) && was_there;
   if (put == Put::declare || (!is_edit && row.origin == Origin::added)) row.fingerprint = given;
 }
 
@@ -84,8 +86,8 @@ class TriggerWriter {
 
   /// Gives an existing or new row the definition, and plans it as far as its timing has changed.
   void write(TriggerRow& row, const Trigger& trigger, Prepared& prepared, bool is_new) {
-    const bool afresh =
-        is_new || !row.problem.empty() || effect_of_edit(row.definition, trigger) == EditEffect::starts_over;
+    const bool afresh = is_new || !row.problem.empty() || starts_from_now(row) ||
+                        effect_of_edit(row.definition, trigger) == EditEffect::starts_over;
     const bool was_absent = row.presence != Presence::present;
     if (afresh && !is_new && !was_absent && row.problem.empty()) {
       skip_overdue(transaction_, row, rule::changed);
@@ -99,7 +101,8 @@ class TriggerWriter {
 
     const auto planned = row.progress.next;
     if (afresh) {
-      plan_afresh(transaction_, row, timing, transaction_.now());
+      plan_afresh(transaction_, row, timing, transaction_.now(),
+                  put_ == Put::declare || put_ == Put::offer ? PastTime::is_stale : PastTime::runs);
     } else {
       if (was_absent && row.progress.state == TriggerState::active) go_on_from_now(transaction_, row);
       if (effect_of_edit(old, row.definition) == EditEffect::keeps_phase)
@@ -132,6 +135,11 @@ class TriggerWriter {
     Id followed;
     Id follower;
   };
+
+  bool starts_from_now(const TriggerRow& row) {
+    const auto timing = put_ == Put::replan ? Timing::if_valid(transaction_, row) : std::nullopt;
+    return timing && timing->is_one_shot() && timing->schedule.kind() != Schedule::Kind::at;
+  }
 
   void find_tasks(std::span<const Placed> chunk) {
     std::vector<TaskTable::ServiceAndName> tasks;
@@ -173,8 +181,8 @@ class TriggerWriter {
         edit.zone = row.definition.zone;
         prepared.cells = cells_of(edit);
       }
-      const bool is_current =
-          row.problem.empty() && edit == row.whole_definition(*transaction_.tasks().get(row.task_id));
+      const bool is_current = row.problem.empty() && !starts_from_now(row) &&
+                              edit == row.whole_definition(*transaction_.tasks().get(row.task_id));
       if (!must_write(put_, "trigger", row.name, is_current, row.details->fingerprint == print)) {
         ++count_.unchanged;
         return;
@@ -194,7 +202,10 @@ class TriggerWriter {
   }
 
   void move_to_task(TriggerRow& row, const std::string& name) {
-    const Id task = require_task(transaction_, row.details->service, name)->id;
+    const TaskPtr found = require_task(transaction_, row.details->service, name);
+    const Id task = found->id;
+    const bool is_new_work = row.task_id != task || row.presence != Presence::present || !row.progress.next;
+    if (found->is_retiring && is_new_work) require_runnable(*found);
     if (row.task_id != 0 && row.task_id != task) {
       TaskRow former = *transaction_.tasks().get(row.task_id);
       former.lost_a_trigger = true;
@@ -210,10 +221,12 @@ class TriggerWriter {
   std::vector<Following> followed_;
 };
 
-void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count) {
+/// Adds the task to `arrivals` if it was not there.
+void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count,
+              std::vector<Id>& arrivals) {
   const Fingerprint print = fingerprint(task);
   const TaskPtr old = transaction.tasks().find(task.service, task.name);
-  const bool is_there = old && old->presence == Presence::present;
+  const bool is_there = old && old->presence == Presence::present && !old->is_retiring;
   if (is_there && !must_write(put, "task", task.name, old->problem.empty() && fingerprint(old->task) == print,
                               old->fingerprint == print)) {
     ++count.unchanged;
@@ -221,7 +234,7 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
   }
   TaskRow row = old ? *old : TaskRow();
   note_source(row, put, is_there, print);
-  if (!is_there && put != Put::declare) row.paused_at.reset();
+  row.is_retiring = false;
   row.task = task;
   row.presence = Presence::present;
   row.problem.clear();
@@ -229,6 +242,8 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
   row.change = transaction.stamp(is_there ? "changed" : "added");
   const Id id = transaction.tasks().save(std::move(row))->id;
   if (old && !old->problem.empty()) transaction.feed().announce(Topic::all_of_task, id);
+  if (!is_there) arrivals.push_back(id);
+  if (old && !is_there) recheck_triggers_of(transaction, id);
   ++(is_there ? count.changed : count.added);
 }
 
@@ -242,7 +257,9 @@ void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, C
     names.emplace_back(task.service, task.name);
   }
   transaction.tasks().preload(names);
-  for (const Task& task : tasks) put_task(transaction, task, put, count);
+  std::vector<Id> arrivals;
+  for (const Task& task : tasks) put_task(transaction, task, put, count, arrivals);
+  apply_holds(transaction, arrivals, put == Put::declare);
 }
 
 void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count) {
@@ -273,15 +290,15 @@ ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers,
   return count;
 }
 
-void reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
-                std::string_view zone) {
+ChangeCount reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
+                       std::string_view zone) {
   const TriggerRow& row = resolve_trigger(transaction, target);
   if (row.presence != Presence::present)
     throw Conflict(fmt::format("trigger '{}' has been removed", row.name));
   Trigger trigger = row.whole_definition(*transaction.tasks().get(row.task_id));
   trigger.schedule = schedule;
   if (!zone.empty()) trigger.zone = zone;
-  put_all(transaction, {&trigger, 1}, {}, Put::replace);
+  return put_all(transaction, {&trigger, 1}, {}, Put::replan);
 }
 
 }  // namespace detent::store

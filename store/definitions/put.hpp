@@ -11,6 +11,7 @@ enum class Put {
   add,      ///< Nothing, if it was added like this or is like this now; otherwise a Conflict.
   offer,    ///< It is overwritten, unless it was last offered like this.
   replace,  ///< It is overwritten, as an operator's edit.
+  replan,   ///< The same, and a relative one-shot counts from now even if its text is unchanged.
   declare,  ///< It is overwritten, and its service's declaration owns it.
 };
 
@@ -26,7 +27,7 @@ void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Pu
 ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks,
                     Put put);
 
-void reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
-                std::string_view zone);
+ChangeCount reschedule(Transaction& transaction, const Target& target, std::string_view schedule,
+                       std::string_view zone);
 
 }  // namespace detent::store

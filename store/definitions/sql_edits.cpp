@@ -29,8 +29,24 @@ void apply_to_task(Transaction& transaction, Id id) {
   // Reading it has found any problem, which the views now get to show.
   TaskRow row = *transaction.tasks().get(id);
   row.declared_on = host_name();
-  if (row.presence != Presence::present) transaction.effects().revocations.inactive_tasks.push_back(id);
-  transaction.tasks().save_state(std::move(row));
+  if (row.presence == Presence::present) {
+    const bool has_arrived = row.change.what == "added";
+    if (has_arrived) row.is_retiring = false;
+    transaction.tasks().save_state(std::move(row));
+    apply_holds(transaction, {id}, true);
+    if (has_arrived) recheck_triggers_of(transaction, id);
+  } else {
+    // SQL has no way to discard waiting work, so a task that has some comes back until that has ended.
+    const Presence deleted = std::exchange(row.presence, Presence::present);
+    const Change change = row.change;
+    row.problem.clear();
+    retire_task(transaction, std::move(row));
+    if (TaskRow gone = *transaction.tasks().get(id); gone.presence != Presence::present) {
+      gone.presence = deleted;
+      gone.change = change;
+      transaction.tasks().save_state(std::move(gone));
+    }
+  }
   transaction.feed().announce(Topic::all_of_task, id);
 }
 
@@ -56,7 +72,11 @@ void apply_to_trigger(Transaction& transaction, TriggerRow& row, const Edit& edi
   }
   const bool was_invalid = !row.problem.empty();
   if (edit.replan == "afresh" && !was_absent) skip_replaced(transaction, row, edit);
-  const auto timing = check_trigger(transaction, row);
+  auto timing = check_trigger(transaction, row);
+  if (const TaskRow& task = *transaction.tasks().get(row.task_id); is_insert && task.is_retiring) {
+    row.problem = retiring_problem(task);
+    timing.reset();
+  }
   if (!timing) {
     if (!edit.replan.empty()) row.progress.next.reset();
   } else if (edit.replan == "afresh" || (was_invalid && !row.progress.next)) {
@@ -113,8 +133,9 @@ void apply_sql_edits(Transaction& transaction, bool watching) {
   transaction.triggers().for_each(triggers, [&](TriggerRow& row) {
     const auto& its_edits = by_trigger[row.id];
     for (const Edit* edit : its_edits) {
-      transaction.as_of(edit->when,
-                        [&] { apply_to_trigger(transaction, row, *edit, edit == its_edits.front()); });
+      transaction.as_of(
+          edit->when, [&] { apply_to_trigger(transaction, row, *edit, edit == its_edits.front()); },
+          edit->editor);
     }
   });
   cancel_inactive(transaction);

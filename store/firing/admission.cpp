@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "timing.hpp"
+
 namespace detent::store {
 
 bool is_in_force(const TriggerRow& row, const TaskRow& task) {
-  return row.progress.state == TriggerState::active && row.presence == Presence::present &&
-         row.problem.empty() && task.problem.empty() && !task.paused_at;
+  return takes_followers(row, task) && row.progress.state == TriggerState::active && !task.paused_at;
+}
+
+bool takes_followers(const TriggerRow& row, const TaskRow& task) {
+  const TriggerState state = row.progress.state;
+  return (state == TriggerState::active || state == TriggerState::paused) &&
+         row.presence == Presence::present && row.problem.empty() && task.problem.empty();
 }
 
 Verdict judge_unstarted(Transaction& transaction, const RunRow& run) {
@@ -16,14 +23,18 @@ Verdict judge_unstarted(Transaction& transaction, const RunRow& run) {
   const TriggerState state = row ? row->progress.state : TriggerState::active;
   if (task.presence != Presence::present) return {cancel, "its task was removed before it started"};
   if (!run.by_hand) {
-    if (row && row->presence != Presence::present)
+    // A file drops a task's timers with it, and their runs are part of the work that it stays for.
+    if (row && row->presence != Presence::present && !task.is_retiring)
       return {cancel, "its trigger was removed before it started"};
     if (state == TriggerState::uninstalled) return {cancel, "its trigger was uninstalled before it started"};
-    // A pause cancels a due time. It only holds other work, such as a retry, which is already owed.
-    if (state == TriggerState::paused || task.paused_at) {
-      return {run.is_due_time() && state != TriggerState::complete ? cancel : hold,
-              "it was paused before it started"};
-    }
+  }
+  const bool is_asked_for = run.by_hand && run.retried + run.recovered == 0;
+  if (!is_asked_for && (state == TriggerState::paused || task.paused_at)) {
+    // A pause cancels a time that will come round again. It only holds other work, which is already owed.
+    const auto timing = run.is_due_time() && row ? Timing::if_valid(transaction, *row) : std::nullopt;
+    const bool comes_again =
+        timing && !timing->is_one_shot() && (row->progress.next || timing->is_fixed_delay());
+    return {comes_again ? cancel : hold, "it was paused before it started"};
   }
   return {task.problem.empty() ? go : hold};
 }

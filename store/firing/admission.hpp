@@ -12,6 +12,9 @@ namespace detent::store {
 /// Whether nothing holds the trigger back, whether or not it has a next time.
 bool is_in_force(const TriggerRow& row, const TaskRow& task);
 
+/// The same but for pauses, under which a follower is still made, and waits.
+bool takes_followers(const TriggerRow& row, const TaskRow& task);
+
 /// What becomes of an attempt that has not started, given its trigger and task as they are now.
 struct Verdict {
   enum class Kind { go, hold, cancel } kind = Kind::go;

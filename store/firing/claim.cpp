@@ -75,22 +75,36 @@ class Claimer {
     }
   }
 
+  /// For work that is past the grace while a calendar with a time of day is closed: the time to give its
+  /// entry, so that a node that claims ahead asks again when the calendar opens and not before.
+  std::optional<Instant> closed_until(const Timing& timing, Instant due) const {
+    if (!timing.calendar || transaction_.now() - due <= limits_.grace) return std::nullopt;
+    const auto opening = timing.calendar->closed_until(transaction_.now(), timing.zone);
+    return opening ? std::optional(*opening + std::max(horizon_ - transaction_.now(), Duration()))
+                   : std::nullopt;
+  }
+
   void fire(const Pick& pick, bool has_room) {
     TriggerRow* row = transaction_.triggers().get(pick.entry.id);
     const auto entry = [&] {
-      const bool is_wanted = row != nullptr && is_in_force(*row, *transaction_.tasks().get(row->task_id));
+      const bool is_wanted =
+          row != nullptr && row->progress.next && is_in_force(*row, *transaction_.tasks().get(row->task_id));
       return is_wanted ? Entry{Entry::Kind::trigger, row->id, row->task_id, row->definition.priority,
-                               row->progress.next}
+                               *row->progress.next + row->start_delay}
                        : Entry{.id = pick.entry.id};
     };
     // Whether a task is still busy at a due time cannot be known ahead of it.
     const Instant due_by = has_room ? horizon_ : transaction_.now();
     const Overlap overlap = transaction_.tasks().get(pick.entry.task)->task.overlap;
     const bool must_wait = has_room ? !pick.can_start : overlap == Overlap::wait;
-    const Entry before = entry();
-    if (!must_wait && before.time && before.time <= due_by && before.task == pick.entry.task) {
-      const auto timing = timing_of(*row);
-      if (timing && !advance(*row, *timing, has_room ? std::nullopt : std::optional(overlap)))
+    Entry before = entry();
+    const bool is_due = !must_wait && before.time && before.time <= due_by && before.task == pick.entry.task;
+    if (const auto timing = is_due ? timing_of(*row) : std::nullopt) {
+      if (const auto opening = closed_until(*timing, *before.time)) {
+        before.time = opening;
+        return claimed_.entries.push_back(before);
+      }
+      if (!advance(*row, *timing, has_room ? std::nullopt : std::optional(overlap)))
         return claimed_.waiting.push_back(before);
     }
     claimed_.entries.push_back(entry());
@@ -98,7 +112,7 @@ class Claimer {
 
   /// `overlap` is set if there is no room for a run. Returns false if the trigger stays due.
   bool advance(TriggerRow& row, const Timing& timing, std::optional<Overlap> overlap) {
-    const Instant now = transaction_.now();
+    const Instant now = transaction_.now() - row.start_delay;
     const Instant due = row.progress.next.value_or(now);
     const Timeline timeline = timing.timeline(row);
     MisfireDecision decision = decide_misfire(timing.policy, limits_, timeline, due, now);
@@ -122,15 +136,18 @@ class Claimer {
     const bool runs = decision.run && !overlap;
     if (runs) {
       ++row.progress.fire_count;
-      row.progress.prev = decision.run;
       RunRow run = transaction_.runs().create(row.task_id, &row, *decision.run, rule);
-      run.not_before = run.scheduled;
+      run.not_before += row.start_delay;
+      // An operator may have set the next time back to one that has run.
+      if (decision.run <= row.progress.prev) transaction_.runs().give_own_key(run);
+      row.progress.prev = std::max(row.progress.prev, decision.run);
       take(std::move(run), &row, timing.is_fixed_delay());
     }
     if (timing.is_fixed_delay() && runs) {
       row.progress.next.reset();
     } else {
-      set_next(transaction_, row, timing, timing.is_fixed_delay() ? timeline.after_run(now) : decision.next);
+      set_next(transaction_, row, timing,
+               timing.is_fixed_delay() ? timeline.after_run(transaction_.now()) : decision.next);
     }
     transaction_.triggers().save_progress(row);
     return true;
@@ -139,64 +156,95 @@ class Claimer {
   void adopt(const Pick& pick, bool has_room) {
     Entry entry = pick.entry;
     entry.time.reset();
-    if (const auto found = queued_.find(entry.id); found != queued_.end()) {
-      RunRow& run = found->second;
-      const Verdict verdict = judge_unstarted(transaction_, run);
-      if (verdict.kind == Verdict::Kind::cancel) {
-        dropped_.push_back(as_cancelled(transaction_, std::move(run), verdict.reason));
-      } else if (verdict.kind == Verdict::Kind::go &&
-                 (run.not_before > horizon_ || !has_room || !pick.can_start)) {
-        entry.time = run.not_before;
-      } else if (verdict.kind == Verdict::Kind::go && !skip_if_misfired(run)) {
-        adopted_.push_back(run.seq);
-        const TriggerRow* row = transaction_.triggers().get(run.trigger_id);
-        take(std::move(run), row, true);
-      }
+    const auto found = queued_.find(entry.id);
+    if (found == queued_.end()) return claimed_.entries.push_back(entry);
+    RunRow& run = found->second;
+    const Verdict verdict = judge_unstarted(transaction_, run);
+    const Overlap overlap = entry.kind == Entry::Kind::follower
+                                ? transaction_.tasks().get(run.task_id)->task.overlap
+                                : Overlap::wait;
+    const bool must_wait = has_room ? !pick.can_start : overlap == Overlap::wait;
+
+    if (verdict.kind == Verdict::Kind::cancel) {
+      dropped_.push_back(as_cancelled(transaction_, std::move(run), verdict.reason));
+    } else if (verdict.kind == Verdict::Kind::hold) {
+      // It is announced again when the hold ends.
+    } else if (must_wait || run.not_before > (has_room ? horizon_ : transaction_.now())) {
+      entry.time = run.not_before;
+    } else if (const auto opening = closed_until(run)) {
+      entry.time = opening;
+    } else if (!has_room && overlap == Overlap::replace) {
+      stop_oldest(run.task_id);
+      entry.time = run.not_before;
+      return claimed_.waiting.push_back(entry);
+    } else if (!has_room) {
+      skip(std::move(run), "its task was still running, with overlap=\"skip\"");
+    } else if (!skip_if_misfired(run)) {
+      adopted_.push_back(run.seq);
+      const TriggerRow* row = transaction_.triggers().get(run.trigger_id);
+      take(std::move(run), row, true);
     }
     claimed_.entries.push_back(entry);
+  }
+
+  /// What an operator asked for does not wait. A retry or a follower is as late as its scheduled time.
+  std::optional<Instant> closed_until(const RunRow& run) {
+    const TriggerRow* row = transaction_.triggers().get(run.trigger_id);
+    if (row == nullptr || row->definition.calendar.empty() || run.by_hand || run.rule == rule::backfill)
+      return std::nullopt;
+    const auto timing = Timing::if_valid(transaction_, *row);
+    return timing ? closed_until(*timing, run.scheduled + row->start_delay) : std::nullopt;
   }
 
   /// A claim that was given back is as late as if it had never been made, and takes the same rules.
   bool skip_if_misfired(RunRow& run) {
     TriggerRow* row = transaction_.triggers().get(run.trigger_id);
-    if (row == nullptr || !run.is_due_time() || transaction_.now() - run.scheduled <= limits_.grace)
-      return false;
+    const Duration late = transaction_.now() - run.not_before;
+    if (row == nullptr || !run.is_due_time() || late <= limits_.grace) return false;
     const auto timing = timing_of(*row);
     if (!timing) return false;
     const MisfireDecision decision =
-        decide_misfire(timing->policy, limits_, timing->timeline(*row), run.scheduled, transaction_.now());
+        decide_misfire(timing->policy, limits_, timing->timeline(*row), run.scheduled, run.scheduled + late);
     run.rule = to_string(decision.rule);
     if (decision.run == run.scheduled) return false;
     --row->progress.fire_count;
     transaction_.triggers().save_progress(*row);
+    const std::string message = lateness(run.not_before, transaction_.now());
+    skip(std::move(run), message);
+    return true;
+  }
+
+  void skip(RunRow run, std::string_view message) {
     run.status = RunStatus::skipped;
     run.missed = 1;
     run.node = node_;
     run.finished = transaction_.now();
-    run.message = lateness(run.scheduled, transaction_.now());
+    run.message = message;
     dropped_.push_back(transaction_.runs().attempt(std::move(run)));
-    return true;
   }
 
   void take(RunRow&& run, const TriggerRow* row, bool may_be_fixed_delay) {
-    Attempt& attempt = claimed_.attempts.emplace_back();
-    attempt.task = transaction_.tasks().get(run.task_id);
-    if (is_limited(*attempt.task)) occupancy_.here.add(*attempt.task, 1);
-    attempt.run = std::move(run);
-    attempt.run.node = node_;
+    run.node = node_;
+    Attempt& attempt = claimed_.attempts.emplace_back(transaction_.runs().attempt(std::move(run), row));
     attempt.may_be_fixed_delay = may_be_fixed_delay;
-    if (row == nullptr) return;
-    attempt.trigger = row->name;
-    attempt.trigger_params = row->params;
+    if (is_limited(*attempt.task)) occupancy_.here.add(*attempt.task, 1);
   }
 
+  /// Tells the task's oldest run to stop, unless that is an alert or a backfill's. It may have been claimed
+  /// in this very exchange.
   void stop_oldest(Id task) {
-    const auto seq = transaction_.db().integer(
-        "SELECT seq FROM detent_live WHERE task_id = ?1 ORDER BY seq LIMIT 1 OFFSET ?2",
-        {task, replaced_[task]++});
+    std::vector<Id> seqs = transaction_.db().integers(
+        "SELECT seq FROM detent_live WHERE task_id = ?1 AND rule <> ?2 AND rule <> ?3 ORDER BY seq",
+        {task, rule::alert, rule::backfill});
+    for (const Attempt& attempt : claimed_.attempts) {
+      const RunRow& run = attempt.run;
+      if (run.task_id == task && run.rule != rule::alert && run.rule != rule::backfill)
+        seqs.push_back(run.seq);
+    }
+    const std::size_t index = replaced_[task]++;
     // Only once: an announcement has this node look again, and it would find the run still there.
-    if (seq && !transaction_.feed().is_being_replaced(*seq))
-      transaction_.feed().announce(Topic::replace, *seq);
+    if (index < seqs.size() && !transaction_.feed().is_being_replaced(seqs[index]))
+      transaction_.feed().announce(Topic::replace, seqs[index]);
   }
 
   void store_claims() {
@@ -227,7 +275,7 @@ class Claimer {
   Occupancy occupancy_;
   Claimed claimed_;
   std::unordered_map<Id, RunRow> queued_;
-  std::unordered_map<Id, int> replaced_;
+  std::unordered_map<Id, std::size_t> replaced_;
   std::vector<Id> adopted_;
   std::vector<Attempt> dropped_;
 };

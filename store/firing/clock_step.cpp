@@ -23,10 +23,7 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
     if (run.scheduled > prev) prev = run.scheduled;
     return !is_past;
   });
-  for (const Instant time : spent) {
-    transaction.db().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING", {row.id, time});
-    if (time > row.spent_until) row.spent_until = time;
-  }
+  for (const Instant time : spent) spend(transaction, row, time);
   if (row.progress.prev > now) row.progress.prev = prev;
   const bool is_pruned = oldest && unseen > 0 && oldest->scheduled > now;
   return is_pruned ? oldest->scheduled : now;

@@ -96,6 +96,8 @@ void end_attempts(Transaction& transaction, const Table& table, std::span<Attemp
     if (attempt->may_be_fixed_delay || is_failure(attempt->run.status))
       affected.push_back(attempt->run.trigger_id);
     if (is_failure(attempt->run.status)) failures.push_back(attempt->run.seq);
+    if (transaction.tasks().get(attempt->run.task_id)->is_retiring)
+      transaction.effects().retiring_tasks.push_back(attempt->run.task_id);
     if (attempt->job_state) job_states[attempt->run.task_id] = &*attempt->job_state;
   }
   transaction.triggers().preload(std::move(affected));
@@ -147,8 +149,7 @@ void release(Transaction& transaction, std::vector<RunRow> runs) {
   std::vector<Id> requeued;
   std::vector<Attempt> cancelled;
   for (RunRow& run : runs) {
-    const bool was_clock_ahead =
-        (run.is_due_time() ? run.scheduled : run.not_before) > transaction.now() + small_step_back;
+    const bool was_clock_ahead = run.not_before > transaction.now() + small_step_back;
     Verdict verdict = judge_unstarted(transaction, run);
     if (std::ranges::binary_search(unwanted, run.seq)) {
       verdict = {Verdict::Kind::cancel, "cancelled by an operator"};
@@ -161,11 +162,7 @@ void release(Transaction& transaction, std::vector<RunRow> runs) {
     } else {
       requeued.push_back(run.seq);
       // A due time waits for its time to come. Any other run was ready, whatever the clock now says.
-      if (run.is_due_time()) {
-        run.not_before = run.scheduled;
-      } else if (was_clock_ahead || run.not_before < transaction.now()) {
-        run.not_before = transaction.now();
-      }
+      if (was_clock_ahead && !run.is_due_time()) run.not_before = transaction.now();
       transaction.runs().queue(std::move(run));
     }
   }
@@ -198,6 +195,9 @@ RunRow next_attempt(Transaction& transaction, const RunRow& run) {
   next.attempt = run.attempt + 1;
   next.fire_count = run.fire_count;
   next.params = run.params;
+  next.nonce = run.nonce;
+  // A time that never started may have been backfilled since, under the key of that time.
+  if (run.attempt == 1 && !run.has_run()) transaction.runs().give_own_key(next);
   next.not_before = transaction.now();
   return next;
 }

@@ -6,7 +6,8 @@ namespace detent::store {
 
 /// A trigger or a queued run, and when it wants a node. It is a hint: the store decides at the claim.
 struct Entry {
-  enum class Kind { trigger, queued, backfill };
+  enum class Kind { trigger, queued, follower, backfill };
+  static constexpr int kinds = 4;
 
   Kind kind = Kind::trigger;
   Id id = 0;  ///< The trigger's, or the run's seq.

@@ -40,7 +40,8 @@ void Followers::start_after(const Attempt& ended) {
   if (by_task_.empty()) return;
   const bool is_alert = ended.run.rule == rule::alert;
   for (auto [one, end] = by_task_.equal_range(ended.run.task_id); one != end; ++one) {
-    start(one->second, ended, is_alert ? rule::alert : rule::after);
+    start(one->second, ended,
+          is_alert || ended.run.rule == rule::backfill ? std::string_view(ended.run.rule) : rule::after);
   }
   // An alert raises no alert, or two that fail would start each other for ever.
   if (is_alert) return;
@@ -57,21 +58,25 @@ void Followers::start(const Follower& follower, const Attempt& ended, std::strin
   TriggerRow& row = *follower.row;
   const Timing& timing = follower.timing;
   const Instant now = transaction_.now();
+  const auto is_excluded = [&](Instant time) {
+    return timing.calendar && timing.calendar->excludes(time, timing.zone);
+  };
   if (!satisfies(ended.run.status, timing.schedule.after().outcome) ||
-      !is_in_force(row, *transaction_.tasks().get(row.task_id)) || now < row.definition.start ||
+      !takes_followers(row, *transaction_.tasks().get(row.task_id)) || now < row.definition.start ||
       (row.definition.end && now > row.definition.end) ||
-      (timing.calendar && timing.calendar->excludes(now, timing.zone))) {
+      (is_excluded(ended.run.scheduled) && (rule == rule::backfill || is_excluded(now)))) {
     return;
   }
   ++row.progress.fire_count;
   row.progress.prev = now;
-  RunRow run = transaction_.runs().create(row.task_id, &row, now, rule);
-  run.not_before = now + timing.jitter;
-  run.params = encode_params({{"DETENT_AFTER_SERVICE", ended.task->task.service},
-                              {"DETENT_AFTER_TASK", ended.task->task.name},
-                              {"DETENT_AFTER_RUN_ID", std::to_string(ended.run.run_id())},
-                              {"DETENT_AFTER_STATUS", std::string(to_string(ended.run.status))},
-                              {"DETENT_AFTER_MESSAGE", ended.run.message}});
+  RunRow run = transaction_.runs().create(row.task_id, &row, ended.run.scheduled, rule);
+  transaction_.runs().give_own_key(run);
+  run.not_before = now + row.start_delay;
+  run.params = overlay_params(row.params, {{"DETENT_AFTER_SERVICE", ended.task->task.service},
+                                           {"DETENT_AFTER_TASK", ended.task->task.name},
+                                           {"DETENT_AFTER_RUN_ID", std::to_string(ended.run.run_id())},
+                                           {"DETENT_AFTER_STATUS", std::string(to_string(ended.run.status))},
+                                           {"DETENT_AFTER_MESSAGE", ended.run.message}});
   transaction_.runs().queue(std::move(run));
 }
 

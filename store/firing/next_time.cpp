@@ -2,14 +2,37 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "store/tables/chain.hpp"
+
 namespace detent::store {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// An `at` no further back than this fires once. An older one is recorded as skipped.
+/// A file's new `at` that is further back than this is stale.
 constexpr Duration just_past = 2min;
 constexpr std::int64_t most_counted = 100'000;
+
+bool has_run_at(Transaction& transaction, const TriggerRow& row, Instant time) {
+  return row.progress.records > 0 &&
+         std::ranges::any_of(records_of(transaction, row.id), [&](const RunRow& run) {
+           return run.scheduled == time && run.rule != rule::manual && run.has_run();
+         });
+}
+
+/// Why a new one-shot's time is skipped, or nothing.
+std::string_view reason_to_skip(Transaction& transaction, Instant time, Instant anchor, PastTime past_time) {
+  const Counters& counters = transaction.counters();
+  if (time < anchor - counters.history_age.value_or(Retention().age) || time <= counters.expired_until)
+    return "its time is older than the history, so it may have run before";
+  if (past_time == PastTime::is_stale && time < anchor - just_past)
+    return "its time had passed when it was added";
+  return {};
+}
+
+}  // namespace
 
 bool has_run_under_way(Transaction& transaction, const TriggerRow& row) {
   return transaction.db()
@@ -20,7 +43,10 @@ bool has_run_under_way(Transaction& transaction, const TriggerRow& row) {
       .has_value();
 }
 
-}  // namespace
+void spend(Transaction& transaction, TriggerRow& row, Instant time) {
+  transaction.db().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING", {row.id, time});
+  if (time > row.spent_until) row.spent_until = time;
+}
 
 bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time) {
   return time <= row.spent_until &&
@@ -43,17 +69,27 @@ void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, s
   }
 }
 
-void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing, Instant anchor) {
+void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing, Instant anchor,
+                 PastTime past_time) {
   row.anchor = anchor;
   const Timeline timeline = timing.timeline(row);
   auto first = timeline.first();
-  // The old schedule may have fired this very time, or been claimed a moment ahead.
-  if (first && first <= row.progress.prev && !timing.is_fixed_delay())
-    first = timeline.next_after(*row.progress.prev);
-  if (first && first == row.progress.prev) first = timeline.after_run(*first);
-  if (first && *first < anchor - just_past) {
-    record_skip(transaction, row, *first, 1, rule::past, "its time had passed when it was added");
-    first.reset();
+  if (first && timing.schedule.kind() == Schedule::Kind::at) {
+    if (first == row.progress.prev || has_run_at(transaction, row, *first)) {
+      first.reset();
+    } else if (const auto reason = reason_to_skip(transaction, *first, anchor, past_time); !reason.empty()) {
+      record_skip(transaction, row, *std::exchange(first, std::nullopt), 1, rule::past, std::string(reason));
+    }
+  } else if (first && first <= row.progress.prev) {
+    // The old schedule may have fired this very time, or been claimed a moment ahead.
+    const Instant prev = *row.progress.prev;
+    if (timing.is_one_shot()) {
+      first = prev + 1ms;
+    } else if (!timing.is_fixed_delay()) {
+      first = timeline.next_after(prev);
+    } else if (first == prev) {
+      first = timeline.after_run(prev);
+    }
   }
   set_next(transaction, row, timing, first);
 }
@@ -62,6 +98,9 @@ void replan_in_phase(Transaction& transaction, TriggerRow& row, const Timing& ti
   const Progress& progress = row.progress;
   const Timeline timeline = timing.timeline(row);
   const auto first = timeline.first();
+  announce_queued(transaction, row);  // One may be waiting for the old calendar to open.
+  // A one-shot may be for a time before the one that it last ran.
+  if (timing.is_one_shot() && progress.next && first == progress.next) return;
   if (timing.is_fixed_delay()) {
     if (!progress.next && progress.state != TriggerState::complete) return;  // Its run is under way.
     if (progress.prev < row.anchor && first >= transaction.now())
@@ -74,8 +113,7 @@ void replan_in_phase(Transaction& transaction, TriggerRow& row, const Timing& ti
                     timeline.after_run(std::max(from, progress.prev.value_or(from))));
   }
   Instant after = std::min(transaction.now(), progress.next.value_or(transaction.now())) - 1ms;
-  // Under a new jitter, the time that last fired would otherwise come again.
-  if (progress.prev) after = std::max(after, *progress.prev + timing.jitter);
+  if (progress.prev) after = std::max(after, *progress.prev);
   set_next(transaction, row, timing, !first || *first > after ? first : timeline.next_after(after));
 }
 
@@ -83,12 +121,12 @@ void go_on_from_now(Transaction& transaction, TriggerRow& row) {
   if (!row.problem.empty()) return;
   const Timing timing = Timing::of(transaction, row);
   const Timeline timeline = timing.timeline(row);
-  const Instant now = transaction.now();
+  const Instant now = transaction.now() - row.start_delay;
   const auto stale = row.progress.next;
-  if (stale >= now) return set_next(transaction, row, timing, stale);
+  if (stale >= now || timing.is_one_shot()) return set_next(transaction, row, timing, stale);
   if (timing.is_fixed_delay()) {
     if (stale || !has_run_under_way(transaction, row))
-      set_next(transaction, row, timing, timeline.after_run(now));
+      set_next(transaction, row, timing, timeline.after_run(transaction.now()));
     return;
   }
   const auto next = stale ? timeline.next_after(now - 1ms) : std::nullopt;
@@ -103,16 +141,26 @@ void go_on_from_now(Transaction& transaction, TriggerRow& row) {
 void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule) {
   const auto due = row.progress.next;
   // A pause may be dated ahead of a clock that has since gone back.
+  const bool is_pause = rule == rule::paused;
   const Instant until = std::min(transaction.tasks().get(row.task_id)->paused_at.value_or(transaction.now()),
-                                 transaction.now());
+                                 transaction.now()) -
+                        (is_pause ? row.start_delay : Duration());
   if (!due || *due >= until || row.progress.state != TriggerState::active) return;
   const auto timing = Timing::if_valid(transaction, row);
   if (!timing) return;  // An invalid trigger has no due times.
+  if (is_pause && timing->is_one_shot()) return;
   const Timeline timeline = timing->timeline(row);
   record_skip(transaction, row, *due, 1 + timeline.count_between(*due, until - 1ms, most_counted), rule,
               fmt::format("it was overdue when the trigger was {}", rule));
   set_next(transaction, row, *timing,
            timing->is_fixed_delay() ? timeline.after_run(until) : timeline.next_after(until - 1ms));
+}
+
+void announce_queued(Transaction& transaction, const TriggerRow& row) {
+  if (row.progress.records == 0) return;
+  for (const Id seq :
+       transaction.db().integers("SELECT seq FROM detent_queued WHERE trigger_id = ?1", {row.id}))
+    transaction.feed().announce(Topic::queued, seq);
 }
 
 void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::int64_t missed,
@@ -122,6 +170,8 @@ void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::
   run.missed = missed;
   run.message = std::move(message);
   run.node = node;
+  if (transaction.tasks().get(row.task_id)->is_retiring)
+    transaction.effects().retiring_tasks.push_back(row.task_id);
   transaction.runs().archive(std::move(run));
 }
 

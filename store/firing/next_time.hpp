@@ -6,24 +6,36 @@
 
 namespace detent::store {
 
-/// Whether the time already ran, while the clock was ahead.
+/// Whether one of its runs is queued or live.
+bool has_run_under_way(Transaction& transaction, const TriggerRow& row);
+
+/// Keeps the time from running when it comes.
+void spend(Transaction& transaction, TriggerRow& row, Instant time);
+/// Whether the time ran while the clock was ahead, or was skipped by an operator.
 bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time);
 
 /// Sets the next time, passing over spent ones. With none, the trigger is complete unless it waits for an
 /// event.
 void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, std::optional<Instant> next);
 
+/// What a new `at` in the past means. Whoever adds one wants it run, but a file's may be long forgotten.
+enum class PastTime { runs, is_stale };
 /// Starts the schedule over, at `anchor`.
-void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing, Instant anchor);
+void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing, Instant anchor,
+                 PastTime past_time = PastTime::runs);
 
-/// Keeps the phase, after a change of zone, end, calendar or jitter. Overdue times stay due.
+/// Keeps the phase, after a change of zone, end or calendar. Overdue times stay due.
 void replan_in_phase(Transaction& transaction, TriggerRow& row, const Timing& timing);
 
-/// Goes on from now, after a time in which the trigger had no due times.
+/// Goes on from now, after a time in which the trigger had no due times. A one-shot keeps its time.
 void go_on_from_now(Transaction& transaction, TriggerRow& row);
 
 /// Accounts for the times that were due before now, or before its task was paused, and moves past them.
+/// For a pause, a one-shot waits instead.
 void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule);
+
+/// Has nodes look again at the trigger's queued runs.
+void announce_queued(Transaction& transaction, const TriggerRow& row);
 
 /// Records that `missed` times, from `first` on, did not run.
 void record_skip(Transaction& transaction, TriggerRow& row, Instant first, std::int64_t missed,

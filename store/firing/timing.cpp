@@ -1,5 +1,7 @@
 #include "timing.hpp"
 
+#include "zone_change.hpp"
+
 namespace detent::store {
 
 Schedule Timing::schedule_of(Transaction& transaction, const TriggerRow& row) {
@@ -21,11 +23,20 @@ Timing Timing::of(Transaction& transaction, const TriggerRow& row, Schedule sche
   if (!row.flaw.empty()) throw InvalidInput(row.flaw);
   const Trigger& trigger = row.definition;
   const std::string& service = transaction.tasks().get(row.task_id)->task.service;
-  return {std::move(schedule), Zone::named(trigger.zone),
-          trigger.calendar.empty() ? std::nullopt
-                                   : std::optional(transaction.calendars().named(service, trigger.calendar)),
-          trigger.jitter == Duration() ? Duration() : jitter_offset(service, row.name, trigger.jitter),
+  const auto zones = [&](std::string_view name) { return zone_in_force(transaction, std::string(name)); };
+  return {std::move(schedule), zone_in_force(transaction, trigger.zone),
+          trigger.calendar.empty()
+              ? std::nullopt
+              : std::optional(transaction.calendars().named(service, trigger.calendar, zones)),
           trigger.misfire};
+}
+
+bool Timing::is_one_shot() const {
+  if (schedule.kind() == Schedule::Kind::at) return true;
+  if (!schedule.is_finite() || schedule.counts_from_startup()) return false;
+  const Timeline bare{schedule, zone};
+  const auto first = bare.first();
+  return first && !bare.next_after(*first);
 }
 
 std::optional<Timing> Timing::if_valid(Transaction& transaction, const TriggerRow& row) {

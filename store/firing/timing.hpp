@@ -4,12 +4,11 @@
 
 namespace detent::store {
 
-/// All that decides a trigger's times, parsed.
+/// All that decides a trigger's times, parsed. Jitter is no part of them: it only delays starts.
 struct Timing {
   Schedule schedule;
   Zone zone;
   std::optional<Calendar> calendar;
-  Duration jitter;
   MisfirePolicy policy;
 
   /// Throws InvalidInput.
@@ -21,10 +20,12 @@ struct Timing {
   static Timing of(Transaction& transaction, const TriggerRow& row, Schedule schedule);
 
   Timeline timeline(const TriggerRow& row) const {
-    return {
-        schedule, zone, row.anchor, row.definition.start, row.definition.end, calendar ? &*calendar : nullptr,
-        jitter};
+    return {schedule,           zone,
+            row.anchor,         row.definition.start,
+            row.definition.end, calendar ? &*calendar : nullptr};
   }
+  /// Whether it has one time and no other, as `at` and `in` have. Such work is never dropped unasked.
+  bool is_one_shot() const;
   bool is_fixed_delay() const { return schedule.kind() == Schedule::Kind::fixed_delay; }
 };
 

@@ -24,6 +24,13 @@ void decode_params(std::string_view column, std::string_view text, Params& param
   }
 }
 
+std::string overlay_params(std::string_view text, const Params& params) {
+  Params all;
+  decode_params("params", text, all);
+  for (const auto& [name, value] : params) all[name] = value;
+  return encode_params(all);
+}
+
 // Percent-encoding, so that the usual state, which is text, stays readable in SQL.
 std::string encode_bytes(std::string_view bytes) {
   std::string text;

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
+#include "manual_runs.hpp"
 #include "scope.hpp"
 #include "store/firing/admission.hpp"
 #include "store/firing/timing.hpp"
@@ -14,10 +15,9 @@ namespace {
 
 constexpr std::size_t most_backfilled = 1'000'000;
 
-/// The trigger's times in [from, to).
-std::vector<Instant> times_between(const Timing& timing, const TriggerRow& row, Instant from, Instant to) {
+/// An endless interval is carried back, in phase, to before it was added.
+Timeline timeline_from(const Timing& timing, const TriggerRow& row, Instant from) {
   Timeline timeline = timing.timeline(row);
-  // An endless interval is carried back, in phase, to before it was added.
   if (timing.schedule.kind() == Schedule::Kind::interval && !timing.schedule.is_finite() &&
       !row.definition.start) {
     const Timeline bare{timing.schedule, timing.zone, row.anchor};
@@ -27,6 +27,11 @@ std::vector<Instant> times_between(const Timing& timing, const TriggerRow& row, 
       timeline.anchor -= ((*first - from) / period + 1) * period;
     }
   }
+  return timeline;
+}
+
+/// The times in [from, to).
+std::vector<Instant> times_between(const Timeline& timeline, Instant from, Instant to) {
   std::vector<Instant> times;
   for (auto time = timeline.next_after(from - Duration(1)); time && *time < to;
        time = timeline.next_after(*time)) {
@@ -39,50 +44,119 @@ std::vector<Instant> times_between(const Timing& timing, const TriggerRow& row, 
   return times;
 }
 
-}  // namespace
+/// A time that a backfill runs.
+struct Missing {
+  Instant time;
+  RunId failed_run = 0;  ///< If it ran, and failed.
+};
 
-std::vector<Instant> missing_times(Transaction& transaction, const Target& target, Instant from, Instant to) {
+/// What history says of a trigger's times.
+class Evidence {
+ public:
+  Evidence(Transaction& transaction, const TriggerRow& row, const Timeline& timeline) : zone_(timeline.zone) {
+    const std::vector<RunRow> records = records_of(transaction, row.id);
+    whole_since_ = whole_since(records);
+    std::unordered_map<RunId, const RunRow*> latest;
+    for (const RunRow& run : records) {
+      if (run.rule != rule::manual && run.has_run()) latest[run.run_id()] = &run;
+    }
+    for (const auto& [id, run] : latest) {
+      const auto [entry, is_first] = ran_.try_emplace(run->scheduled, is_failure(run->status) ? id : 0);
+      if (!is_first)
+        entry->second = entry->second != 0 && is_failure(run->status) ? std::max(entry->second, id) : 0;
+    }
+    for (const auto& [time, failed_run] : ran_) {
+      if (timeline.next_after(time - Duration(1)) != time) moved_.push_back(time);
+    }
+  }
+
+  /// Nothing if the time did not run, zero if it did, or the run if that failed for good.
+  std::optional<RunId> outcome_of(Instant time) const {
+    const auto found = ran_.find(time);
+    return found == ran_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// Why a time that is not on record may have run all the same, or nothing. It lies between `before` and
+  /// `after`.
+  std::string doubt_about(Instant time, Instant before, Instant after) const {
+    if (time < whole_since_) {
+      return fmt::format("history before {} has been pruned, so what ran then is not known; start from there",
+                         format_instant(whole_since_.value_or(time), zone_));
+    }
+    const auto near = std::ranges::upper_bound(moved_, before);
+    if (near == moved_.end() || *near >= after) return {};
+    return fmt::format(
+        "the schedule has changed since it ran for {}, which may have stood for {}; choose another period",
+        format_instant(*near, zone_), format_instant(time, zone_));
+  }
+
+ private:
+  Zone zone_;
+  std::optional<Instant> whole_since_;
+  std::map<Instant, RunId> ran_;
+  std::vector<Instant> moved_;  ///< Times that ran, and that the schedule no longer has.
+};
+
+std::vector<Missing> find_missing(Transaction& transaction, const TriggerRow& row, Instant from, Instant to,
+                                  const BackfillOptions& options) {
   if (to <= from) throw InvalidInput("the span to backfill must end after it starts");
-  const TriggerRow& row = resolve_trigger(transaction, target);
   const Timing timing = Timing::of(transaction, row);
   if (timing.is_fixed_delay() || timing.schedule.kind() == Schedule::Kind::after) {
     throw InvalidInput(fmt::format("trigger '{}' follows runs, so it has no past times", row.name));
   }
-  // What is overdue is still the scheduler's to decide.
-  const bool will_decide = row.progress.next && is_in_force(row, *transaction.tasks().get(row.task_id));
-  std::vector<Instant> times = times_between(
-      timing, row, from, std::min({to, transaction.now(), will_decide ? *row.progress.next : to}));
+  // What is overdue is still the scheduler's to decide, and a one-shot's time waits for it through a pause.
+  const bool will_decide =
+      row.progress.next && (timing.is_one_shot() || is_in_force(row, *transaction.tasks().get(row.task_id)));
+  const Timeline timeline = timeline_from(timing, row, from);
+  const auto times =
+      times_between(timeline, from, std::min({to, transaction.now(), will_decide ? *row.progress.next : to}));
+  const Evidence evidence(transaction, row, timeline);
 
-  std::set<Instant> ran;
-  std::optional<RunRow> oldest;
-  visit_records(transaction, row.id, [&](const RunRow& run) {
-    const bool never_started =
-        run.status == RunStatus::skipped || (run.status == RunStatus::cancelled && !run.started);
-    if (!never_started) ran.insert(run.scheduled);
-    if (!oldest || run.seq < oldest->seq) oldest = run;
-    return true;
-  });
-  std::erase_if(times, [&](Instant time) { return ran.contains(time); });
-  // Pruned history may have held any time before the oldest record that is left.
-  if (oldest && oldest->ordinal > 1 && !times.empty()) {
-    const Instant known_from = std::max(oldest->scheduled, oldest->started.value_or(oldest->scheduled));
-    if (times.front() < known_from) {
-      throw Conflict(
-          fmt::format("history before {} has been pruned, so what ran then is not known; start from there",
-                      format_instant(known_from, timing.zone)));
+  std::vector<Missing> missing;
+  for (std::size_t index = 0; index < times.size(); ++index) {
+    const Instant time = times[index];
+    if (const auto outcome = evidence.outcome_of(time)) {
+      if (options.failed && *outcome != 0) missing.push_back({time, *outcome});
+      continue;
     }
+    // A run may have stood for the time before it or the one after it.
+    const Instant after =
+        index + 1 < times.size() ? times[index + 1] : timeline.next_after(time).value_or(Instant::max());
+    const Instant before = index > 0                 ? times[index - 1]
+                           : after == Instant::max() ? Instant::min()
+                                                     : time - (after - time);
+    const std::string doubt = evidence.doubt_about(time, before, after);
+    if (!doubt.empty() && !options.again) throw Conflict(doubt + ", or run those times again (--again)");
+    missing.push_back({time});
   }
+  return missing;
+}
+
+}  // namespace
+
+std::vector<Instant> missing_times(Transaction& transaction, const Target& target, Instant from, Instant to,
+                                   const BackfillOptions& options) {
+  std::vector<Instant> times;
+  for (const Missing& one :
+       find_missing(transaction, resolve_trigger(transaction, target), from, to, options))
+    times.push_back(one.time);
   return times;
 }
 
-std::vector<RunId> backfill(Transaction& transaction, const Target& target, Instant from, Instant to) {
-  const auto times = missing_times(transaction, target, from, to);
+std::vector<RunId> backfill(Transaction& transaction, const Target& target, Instant from, Instant to,
+                            const BackfillOptions& options) {
   TriggerRow& row = resolve_trigger(transaction, target);
+  const auto missing = find_missing(transaction, row, from, to, options);
   require_runnable(*transaction.tasks().get(row.task_id));
   std::vector<RunId> runs;
-  runs.reserve(times.size());
-  for (const Instant time : times) {
-    RunRow run = transaction.runs().create(row.task_id, &row, time, rule::backfill);
+  runs.reserve(missing.size());
+  for (const Missing& one : missing) {
+    if (one.failed_run != 0) {
+      redo(transaction, runs.emplace_back(one.failed_run), IfSucceeded::refuse);
+      continue;
+    }
+    RunRow run = transaction.runs().create(row.task_id, &row, one.time, rule::backfill);
+    if (options.again) transaction.runs().give_own_key(run);
     run.by_hand = true;
     run.not_before = transaction.now();
     runs.push_back(run.seq);

@@ -36,18 +36,22 @@ RunId fire(Transaction& transaction, const Target& target, const Params& params)
   require_runnable(*scope.task);
   RunRow run = transaction.runs().create(scope.task->id, transaction.triggers().get(scope.trigger),
                                          transaction.now(), rule::manual);
-  run.params = encode_params(params);
+  transaction.runs().give_own_key(run);
+  run.params = overlay_params(run.params, params);
   run.by_hand = true;
   run.not_before = transaction.now();
   transaction.runs().queue(run);
   return run.seq;
 }
 
-int redo(Transaction& transaction, RunId run) {
+int redo(Transaction& transaction, RunId run, IfSucceeded if_succeeded) {
   const RunRow latest = latest_attempt(transaction, run);
   if (latest.status <= RunStatus::running) {
     throw Conflict(fmt::format("run {} is still {}", run, to_string(latest.status)));
   }
+  if (latest.status == RunStatus::succeeded && if_succeeded == IfSucceeded::refuse)
+    throw Conflict(
+        fmt::format("run {} has succeeded; to repeat it all the same, redo it again (--again)", run));
   require_runnable(*transaction.tasks().get(latest.task_id));
   RunRow next = next_attempt(transaction, latest);
   next.by_hand = true;

@@ -7,7 +7,7 @@
 namespace detent::store {
 
 RunId fire(Transaction& transaction, const Target& target, const Params& params);
-int redo(Transaction& transaction, RunId run);
+int redo(Transaction& transaction, RunId run, IfSucceeded if_succeeded);
 /// Returns the attempt's seq if a node holds it, and has been told to stop it.
 std::optional<Id> cancel(Transaction& transaction, RunId run);
 

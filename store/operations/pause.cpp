@@ -1,8 +1,13 @@
 #include "pause.hpp"
 
 #include <fmt/format.h>
+#include <detent/text.hpp>
 
+#include <set>
+
+#include "base/utf8.hpp"
 #include "scope.hpp"
+#include "store/firing/admission.hpp"
 #include "store/firing/complete.hpp"
 #include "store/firing/next_time.hpp"
 #include "store/schema/shown.hpp"
@@ -10,109 +15,284 @@
 namespace detent::store {
 namespace {
 
-void set_task_pause(Transaction& transaction, Id id, std::optional<Instant> since) {
-  TaskRow row = *transaction.tasks().get(id);
-  row.paused_at = since;
-  row.change = transaction.stamp(since ? "paused" : "resumed");
-  transaction.tasks().save_state(std::move(row));
+constexpr std::int64_t most_listed = 100;
+
+// A hold's key in detent_holds.
+constexpr const char* key_of_all = "all";
+std::string key_of_service(std::string_view service) { return fmt::format("service:{}", service); }
+std::string key_of_task(Id task) { return fmt::format("task:{}", task); }
+std::string key_of_trigger(Id trigger) { return fmt::format("trigger:{}", trigger); }
+
+std::string key_of(const Scope& scope) {
+  if (scope.trigger != 0) return key_of_trigger(scope.trigger);
+  if (scope.task) return key_of_task(scope.task->id);
+  return scope.service.empty() ? key_of_all : key_of_service(scope.service);
 }
 
-void revive(Transaction& transaction, TriggerRow& row) {
-  row.progress.state = TriggerState::active;
-  go_on_from_now(transaction, row);
-  row.details->change = transaction.stamp("resumed");
-  transaction.triggers().save(row);
+Scope scope_of(Transaction& transaction, std::string_view key) {
+  const std::string_view rest = key.substr(key.find(':') + 1);
+  if (key == key_of_all) return {};
+  if (key.starts_with("service:")) return {std::string(rest)};
+  const Id id = to_integer(rest).value_or(0);
+  const TriggerRow* row = key.starts_with("trigger:") ? transaction.triggers().get(id) : nullptr;
+  if (key.starts_with("trigger:") && row == nullptr) return {.trigger = id};
+  const TaskPtr task = transaction.tasks().get(row != nullptr ? row->task_id : id);
+  return {task->task.service, task, row != nullptr ? id : 0};
 }
 
-void resume_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks, bool uninstalled_too) {
-  std::vector<Value> ids;
-  ids.reserve(tasks.size());
-  for (const TaskPtr& task : tasks) ids.emplace_back(task->id);
+std::optional<Hold> read_hold(Transaction& transaction, const std::string& key) {
+  std::optional<Hold> hold;
+  transaction.db().query("SELECT who, since, ends_at, reason FROM detent_holds WHERE scope = ?1", {key},
+                         [&](Values row) {
+                           hold.emplace();
+                           read_cells(row, std::tie(hold->who, hold->since, hold->until, hold->reason));
+                         });
+  return hold;
+}
+
+void erase_hold(Transaction& transaction, const std::string& key) {
+  transaction.db().query("DELETE FROM detent_holds WHERE scope = ?1", {key});
+}
+
+/// The hold at just this level. A trigger may be paused with no row.
+std::optional<Hold> hold_on(Transaction& transaction, const Scope& scope) {
+  std::optional<Hold> hold = read_hold(transaction, key_of(scope));
+  Target target = Target::whole_service(scope.service);
+  if (scope.trigger != 0) {
+    const TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
+    if (row.progress.state != TriggerState::paused) return std::nullopt;
+    if (!hold) hold = Hold{.who = row.details->change.who, .since = row.details->change.when};
+    target = {scope.service, row.name, Target::Kind::trigger};
+  } else if (scope.task) {
+    target = {scope.service, scope.task->task.name, Target::Kind::task};
+  }
+  if (hold) hold->target = std::move(target);
+  return hold;
+}
+
+void note_next_end(Transaction& transaction) {
+  const auto end = transaction.db().integer("SELECT min(ends_at) FROM detent_holds");
+  transaction.counters().release_at = end ? std::optional(Instant(Duration(*end))) : std::nullopt;
+}
+
+/// Has the triggers of tasks that are no longer held go on from now.
+void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
   std::vector<Id> triggers;
-  transaction.db().run_for_keys(
-      fmt::format("SELECT d.id FROM {} WHERE d.presence = 'present' AND (state IN ('paused', ?1) OR "
-                  "(state = 'active' AND next_at < ?2 AND paused_at IS NOT NULL)) AND task_id",
-                  shown::from),
-      std::array<Value, 2>{uninstalled_too ? "uninstalled" : "paused", transaction.now()}, ids,
-      [&](Values row) { triggers.push_back(row[0].integer()); });
+  transaction.db().run_for_keys(fmt::format("SELECT d.id FROM {} WHERE d.presence = 'present' AND state = "
+                                            "'active' AND next_at < ?1 AND task_id",
+                                            shown::from),
+                                std::array<Value, 1>{transaction.now()},
+                                std::vector<Value>(tasks.begin(), tasks.end()),
+                                [&](Values row) { triggers.push_back(row[0].integer()); });
   transaction.triggers().for_each(distinct(std::move(triggers)), [&](TriggerRow& row) {
+    const auto before = row.progress.next;
     skip_overdue(transaction, row, rule::paused);
-    revive(transaction, row);
-    transaction.feed().announce(Topic::all_of_task, row.task_id);
+    go_on_from_now(transaction, row);
+    if (row.progress.next != before) transaction.triggers().save_progress(row);
   });
+}
+
+/// Makes each task's `paused_at` agree with the holds that cover it.
+void refresh_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks) {
+  if (tasks.empty()) return;
+  std::set<std::string> wanted{key_of_all};
+  for (const TaskPtr& task : tasks)
+    wanted.insert({key_of_service(task->task.service), key_of_task(task->id)});
+  std::set<std::string, std::less<>> held;
+  transaction.db().run_for_keys("SELECT scope FROM detent_holds WHERE scope", {},
+                                std::vector<Value>(wanted.begin(), wanted.end()),
+                                [&](Values row) { held.emplace(row[0].text()); });
+  std::vector<Id> paused;
+  std::vector<Id> resumed;
   for (const TaskPtr& task : tasks) {
-    if (!task->paused_at) continue;
-    set_task_pause(transaction, task->id, std::nullopt);
-    transaction.feed().announce(Topic::all_of_task, task->id);
+    const bool is_held = held.contains(key_of_all) || held.contains(key_of_service(task->task.service)) ||
+                         held.contains(key_of_task(task->id));
+    if (is_held != task->paused_at.has_value()) (is_held ? paused : resumed).push_back(task->id);
+  }
+  if (!resumed.empty()) wake_triggers(transaction, resumed);
+  for (const bool is_held : {true, false}) {
+    for (const Id id : is_held ? paused : resumed) {
+      TaskRow row = *transaction.tasks().get(id);
+      row.paused_at = is_held ? std::optional(transaction.now()) : std::nullopt;
+      row.change = transaction.stamp(is_held ? "paused" : "resumed");
+      transaction.tasks().save_state(std::move(row));
+      if (is_held) transaction.effects().revocations.inactive_tasks.push_back(id);
+      if (!is_held) transaction.feed().announce(Topic::all_of_task, id);
+    }
   }
 }
 
-/// Turns a task's pause into a pause of each of its triggers, so that one can be resumed alone.
-void pause_triggers_instead(Transaction& transaction, const TaskPtr& task) {
-  transaction.feed().announce(Topic::all_of_task, task->id);
-  const auto ids = triggers_of(transaction, task->id);
-  transaction.triggers().preload(ids, TriggerTable::Details::with);
-  for (const Id id : ids) {
-    TriggerRow& row = *transaction.triggers().get(id);
-    skip_overdue(transaction, row, rule::paused);
-    if (row.progress.state == TriggerState::active) {
-      row.progress.state = TriggerState::paused;
-      row.details->change = {"paused", task->change.who, *task->paused_at};
-    }
-    transaction.triggers().save(row);
+void revive_uninstalled(Transaction& transaction, Id task) {
+  const auto ids = transaction.db().integers(
+      fmt::format(
+          "SELECT d.id FROM {} WHERE d.presence = 'present' AND state = 'uninstalled' AND task_id = ?1 "
+          "ORDER BY d.id",
+          shown::from),
+      {task});
+  transaction.triggers().for_each(ids, [&](TriggerRow& row) { resume_trigger(transaction, row); });
+}
+
+void lift(Transaction& transaction, const Scope& scope) {
+  erase_hold(transaction, key_of(scope));
+  if (scope.trigger == 0) return refresh_tasks(transaction, tasks_in(transaction, scope));
+  TriggerRow* row = transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
+  if (row != nullptr && row->progress.state == TriggerState::paused) resume_trigger(transaction, *row);
+}
+
+/// The tasks and triggers within a scope that have holds of their own, and the services.
+std::vector<Scope> held_within(Transaction& transaction, const Scope& scope) {
+  std::vector<Scope> found;
+  if (scope.trigger != 0) return found;
+  std::vector<std::string> keys;
+  if (scope.service.empty()) {
+    transaction.db().query("SELECT scope FROM detent_holds WHERE scope LIKE 'service:%' ORDER BY scope", {},
+                           [&](Values row) { keys.emplace_back(row[0].text()); });
   }
-  set_task_pause(transaction, task->id, std::nullopt);
+  const auto add_keys = [&](Values row) { keys.emplace_back(row[0].text()); };
+  if (!scope.task) {
+    transaction.db().query(
+        "SELECT scope FROM detent_tasks JOIN detent_holds ON scope = 'task:' || id "
+        "WHERE presence = 'present' AND service = coalesce(?1, service) ORDER BY id LIMIT ?2",
+        {scope.service, most_listed}, add_keys);
+  }
+  transaction.db().query(
+      fmt::format(
+          "SELECT 'trigger:' || p.id FROM {} WHERE p.state = 'paused' AND d.presence = 'present' AND {} "
+          "ORDER BY p.id LIMIT ?2",
+          shown::from, scope.task ? "task_id = ?1" : "d.service = coalesce(?1, d.service)"),
+      {scope.task ? Value(scope.task->id) : Value(scope.service), most_listed}, add_keys);
+  found.reserve(keys.size());
+  for (const std::string& key : keys) found.push_back(scope_of(transaction, key));
+  return found;
 }
 
 }  // namespace
 
 void pause_trigger(Transaction& transaction, TriggerRow& row) {
-  if (row.progress.state != TriggerState::active || row.presence != Presence::present) return;
+  if (row.presence != Presence::present) return;
+  // One that has fired its last time may still have a run to start, or to retry.
+  const bool has_work = row.progress.state == TriggerState::active ||
+                        (row.progress.state == TriggerState::complete && has_run_under_way(transaction, row));
+  if (!has_work) return;
+  erase_hold(transaction, key_of_trigger(row.id));  // Of an earlier pause.
   skip_overdue(transaction, row, rule::paused);
-  if (row.progress.state == TriggerState::active) row.progress.state = TriggerState::paused;
+  if (row.progress.state == TriggerState::active || has_run_under_way(transaction, row))
+    row.progress.state = TriggerState::paused;
   row.details->change = transaction.stamp("paused");
   transaction.effects().revocations.inactive_triggers.push_back(row.id);
   transaction.triggers().save(row);
 }
 
 void resume_trigger(Transaction& transaction, TriggerRow& row) {
-  if (const TaskPtr task = transaction.tasks().get(row.task_id); task->paused_at)
-    pause_triggers_instead(transaction, task);
   if (row.progress.state == TriggerState::active || row.progress.state == TriggerState::complete) return;
-  revive(transaction, row);
-  for (const Id seq :
-       transaction.db().integers("SELECT seq FROM detent_queued WHERE trigger_id = ?1", {row.id})) {
-    transaction.feed().announce(Topic::queued, seq);
-  }
+  row.progress.state = TriggerState::active;
+  go_on_from_now(transaction, row);
+  row.details->change = transaction.stamp("resumed");
+  transaction.triggers().save(row);
+  announce_queued(transaction, row);
 }
 
-void pause(Transaction& transaction, const Target& target) {
+void pause(Transaction& transaction, const Target& target, const PauseOptions& options) {
+  if (options.until && options.until <= transaction.now())
+    throw InvalidInput("a pause must end in the future");
+  if (!is_text(options.reason) || options.reason.size() > limits::text_bytes)
+    throw InvalidInput(fmt::format("a reason must be UTF-8 text of at most {} bytes", limits::text_bytes));
   const Scope scope = resolve(transaction, target);
-  if (scope.trigger != 0) {
-    pause_trigger(transaction, *transaction.triggers().get(scope.trigger, TriggerTable::Details::with));
-  } else {
-    for (const TaskPtr& task : tasks_in(transaction, scope)) {
-      if (task->paused_at) continue;
-      set_task_pause(transaction, task->id, transaction.now());
-      transaction.effects().revocations.inactive_tasks.push_back(task->id);
-    }
+  Hold hold{.who = std::string(transaction.actor()),
+            .since = transaction.now(),
+            .until = options.until,
+            .reason = options.reason};
+  if (const auto old = hold_on(transaction, scope)) {
+    hold.since = old->since;
+    hold.until = old->until && hold.until ? std::max(old->until, hold.until) : std::nullopt;
+    if (hold.reason.empty()) std::tie(hold.who, hold.reason) = std::tie(old->who, old->reason);
   }
+  if (scope.trigger != 0)
+    pause_trigger(transaction, *transaction.triggers().get(scope.trigger, TriggerTable::Details::with));
+  erase_hold(transaction, key_of(scope));
+  transaction.db().query(
+      "INSERT INTO detent_holds (scope, who, since, ends_at, reason) VALUES (?1, ?2, ?3, ?4, ?5)",
+      {key_of(scope), hold.who, hold.since, hold.until, hold.reason});
+  if (scope.trigger == 0) refresh_tasks(transaction, tasks_in(transaction, scope));
+  note_next_end(transaction);
   cancel_inactive(transaction);
 }
 
 void resume(Transaction& transaction, const Target& target) {
   const Scope scope = resolve(transaction, target);
-  if (scope.trigger == 0)
-    return resume_tasks(transaction, tasks_in(transaction, scope), scope.task != nullptr);
-  TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
-  // A declared trigger cannot be added again, so this is the way back from an operator's removal.
-  if (row.presence != Presence::present) {
-    if (row.details->origin == Origin::dropped)
-      throw Conflict("trigger '" + row.name + "' is no longer declared");
-    row.presence = Presence::present;
-    row.progress.state = TriggerState::paused;
+  if (scope.trigger != 0) {
+    TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
+    // A declared trigger cannot be added again, so this is the way back from an operator's removal.
+    if (row.presence != Presence::present) {
+      if (row.details->origin == Origin::dropped)
+        throw Conflict("trigger '" + row.name + "' is no longer declared");
+      row.presence = Presence::present;
+      row.progress.state = TriggerState::paused;
+    }
+    resume_trigger(transaction, row);
   }
-  resume_trigger(transaction, row);
+  lift(transaction, scope);
+  if (scope.trigger == 0 && scope.task) revive_uninstalled(transaction, scope.task->id);
+  note_next_end(transaction);
+}
+
+std::vector<Hold> list_holds(Transaction& transaction, const Target& target) {
+  const Scope scope = resolve(transaction, target);
+  std::vector<Scope> scopes{{}};
+  if (!scope.service.empty()) scopes.push_back({scope.service});
+  if (scope.task) scopes.push_back({scope.service, scope.task});
+  if (scope.trigger != 0) scopes.push_back(scope);
+  std::ranges::move(held_within(transaction, scope), std::back_inserter(scopes));
+  std::vector<Hold> holds;
+  for (const Scope& one : scopes) {
+    if (auto hold = hold_on(transaction, one)) holds.push_back(std::move(*hold));
+  }
+  return holds;
+}
+
+bool has_ended_holds(Transaction& transaction) {
+  const auto end = transaction.counters().release_at;
+  return end && end <= transaction.now();
+}
+
+void lift_ended_holds(Transaction& transaction) {
+  std::vector<std::pair<std::string, Instant>> ended;
+  transaction.db().query("SELECT scope, ends_at FROM detent_holds WHERE ends_at <= ?1 ORDER BY ends_at",
+                         {transaction.now()}, [&](Values row) {
+                           auto& [key, end] = ended.emplace_back();
+                           read_cells(row, std::tie(key, end));
+                         });
+  for (const auto& hold : ended)
+    transaction.as_of(
+        hold.second, [&] { lift(transaction, scope_of(transaction, hold.first)); }, "the end of its pause");
+  note_next_end(transaction);
+}
+
+void apply_holds(Transaction& transaction, const std::vector<Id>& tasks, bool keep_own) {
+  std::vector<TaskPtr> rows;
+  rows.reserve(tasks.size());
+  for (const Id id : tasks) {
+    const TaskPtr& task = rows.emplace_back(transaction.tasks().get(id));
+    if (!keep_own && task->paused_at) erase_hold(transaction, key_of_task(id));
+  }
+  refresh_tasks(transaction, rows);
+}
+
+Instant skip_next(Transaction& transaction, const Target& target) {
+  TriggerRow& row = resolve_trigger(transaction, target);
+  if (!row.progress.next || !is_in_force(row, *transaction.tasks().get(row.task_id)))
+    throw Conflict(fmt::format("trigger '{}' has no next time to skip", row.name));
+  const Instant time = *row.progress.next;
+  const Timing timing = Timing::of(transaction, row);
+  const Timeline timeline = timing.timeline(row);
+  record_skip(transaction, row, time, 1, rule::by_operator,
+              fmt::format("skipped by {}", transaction.actor()));
+  spend(transaction, row, time);
+  set_next(transaction, row, timing,
+           timing.is_fixed_delay() ? timeline.after_run(std::max(time, transaction.now()))
+                                   : timeline.next_after(time));
+  transaction.triggers().save(row);
+  return time;
 }
 
 }  // namespace detent::store

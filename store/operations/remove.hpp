@@ -10,12 +10,18 @@ struct Removed {
   std::int64_t fired = 0;   ///< Triggers whose last run is over.
   std::vector<Id> claimed;  ///< Runs that some node holds, and may have started.
 };
-Removed remove(Transaction& transaction, const Target& target);
+Removed remove(Transaction& transaction, const Target& target, IfWaiting if_waiting);
 
 /// These take a trigger with its details, or a task. Follow them with `cancel_inactive`.
 void remove_trigger(Transaction& transaction, TriggerRow& row);
 void remove_task(Transaction& transaction, TaskRow row);
-/// Removes a task that a file has dropped.
+/// For a task that a file has dropped, or SQL has deleted. While it has waiting work it stays, and takes
+/// nothing new.
 void retire_task(Transaction& transaction, TaskRow row);
+
+/// Removes those of the transaction's `retiring_tasks` whose work has ended.
+void finish_retiring(Transaction& transaction);
+/// The problem of a retiring task's triggers, but for its one-shots.
+std::string retiring_problem(const TaskRow& task);
 
 }  // namespace detent::store

@@ -92,8 +92,8 @@ Scope resolve(Transaction& transaction, const Target& target, Prefer prefer) {
   const Match& first = matches.front();
   if (first.is_task) return {first.service, transaction.tasks().get(first.id)};
   const TaskPtr& task = transaction.tasks().get(transaction.triggers().get(first.id)->task_id);
-  const bool means_task = prefer == Prefer::task && matches.size() == 2 && matches[1].id == task->id &&
-                          triggers_of(transaction, task->id, 2).size() > 1;
+  const bool means_task = prefer != Prefer::trigger && matches.size() == 2 && matches[1].id == task->id &&
+                          (prefer == Prefer::task_always || triggers_of(transaction, task->id, 2).size() > 1);
   return {first.service, task, means_task ? 0 : first.id};
 }
 
@@ -138,6 +138,8 @@ std::vector<Id> triggers_of(Transaction& transaction, Id task, std::int64_t limi
 
 void require_runnable(const TaskRow& task) {
   if (!task.problem.empty()) throw Conflict(task.problem);
+  if (task.is_retiring)
+    throw Conflict(fmt::format("task '{}' has been dropped, and takes no new work", task.task.name));
 }
 
 TaskPtr require_task(Transaction& transaction, const std::string& service, const std::string& name) {

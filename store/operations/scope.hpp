@@ -12,7 +12,11 @@ struct Scope {
 };
 
 /// What a name means that a task shares with one of its several triggers.
-enum class Prefer { task, trigger };
+enum class Prefer {
+  task,
+  trigger,
+  task_always,  ///< Even if that is its only trigger.
+};
 
 /// Throws NotFound, with the nearest name, or InvalidInput if several services have the name.
 Scope resolve(Transaction& transaction, const Target& target, Prefer prefer = Prefer::task);
@@ -27,7 +31,7 @@ std::vector<TaskPtr> tasks_in(Transaction& transaction, const Scope& scope, std:
 /// Those of a task's triggers that have not been removed.
 std::vector<Id> triggers_of(Transaction& transaction, Id task, std::int64_t limit = INT64_MAX);
 
-/// Throws Conflict for a task that is invalid or not there.
+/// Throws Conflict for a task that is invalid, not there or retiring.
 void require_runnable(const TaskRow& task);
 /// Throws NotFound for a task that a trigger names.
 TaskPtr require_task(Transaction& transaction, const std::string& service, const std::string& name);

@@ -14,7 +14,7 @@ std::vector<TaskInfo> list_tasks(Transaction& transaction, const Target& target,
   std::vector<TaskInfo> tasks;
   for (const TaskPtr& row : tasks_in(transaction, resolve(transaction, target), skip, limit)) {
     tasks.push_back({row->task, row->paused_at.has_value(), row->origin == Origin::declared,
-                     coverage.problem(*row), row->change});
+                     coverage.problem(*row), row->change, row->is_retiring});
   }
   return tasks;
 }

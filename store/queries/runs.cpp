@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "store/operations/scope.hpp"
+#include "store/schema/shown.hpp"
 #include "store/tables/chain.hpp"
 
 namespace detent::store {
@@ -13,11 +14,25 @@ namespace {
 /// A task with more triggers than this has its history found by a scan, not through their chains.
 constexpr std::int64_t most_chains = 32;
 
+/// A term, for a row of detent_past, that no later attempt of its run exists.
+std::string is_last_attempt() {
+  std::string term;
+  for (const char* table : {"detent_past", "detent_queued", "detent_live"}) {
+    term += fmt::format(
+        "NOT EXISTS (SELECT 1 FROM {} later WHERE later.first_seq <> 0 AND later.seq > detent_past.seq AND "
+        "later.first_seq = coalesce(nullif(detent_past.first_seq, 0), detent_past.seq)) AND ",
+        table);
+  }
+  return term;
+}
+
 /// Finds the records that answer one query.
 class Search {
  public:
   Search(Transaction& transaction, const RunQuery& query)
-      : transaction_(transaction), query_(query), scope_(resolve(transaction, query.target)) {
+      : transaction_(transaction),
+        query_(query),
+        scope_(resolve(transaction, query.target, Prefer::task_always)) {
     require("seq < ", query.before);
     require("seq > ", query.after);
     require("scheduled_at >= ", query.since);
@@ -53,6 +68,7 @@ class Search {
     std::ranges::sort(found_, [&](const RunRow& a, const RunRow& b) {
       return query_.after ? a.seq < b.seq : a.seq > b.seq;
     });
+    found_.erase(std::ranges::unique(found_, {}, &RunRow::seq).begin(), found_.end());
     if (std::ssize(found_) > query_.limit) found_.resize(static_cast<std::size_t>(query_.limit));
     return std::move(found_);
   }
@@ -68,13 +84,19 @@ class Search {
     return query_.statuses.empty() || std::ranges::find(query_.statuses, status) != query_.statuses.end();
   }
 
-  void scan(const std::string& select, std::string_view also, RunRow (*read)(Values)) {
+  bool wants_only_failures() const {
+    return !query_.statuses.empty() && std::ranges::all_of(query_.statuses, is_failure);
+  }
+
+  /// `also` may refer to `extra` as the second parameter after the query's own.
+  void scan(const std::string& select, std::string_view also, RunRow (*read)(Values),
+            const Value& extra = {}) {
     std::vector<Value> params = params_;
-    params.emplace_back(query_.limit);
+    params.insert(params.end(), {query_.limit, extra});
     // A run has few attempts, and an order would draw the planner away from their index.
-    const std::string rest =
-        query_.id ? ""
-                  : fmt::format(" ORDER BY seq {} LIMIT ?{}", query_.after ? "ASC" : "DESC", params.size());
+    const std::string rest = query_.id ? ""
+                                       : fmt::format(" ORDER BY seq {} LIMIT ?{}",
+                                                     query_.after ? "ASC" : "DESC", params_.size() + 1);
     for (const std::string& alternative : alternatives_) {
       transaction_.db().run(fmt::format("{}WHERE {}{}{}seq > 0{}", select, where_, alternative, also, rest),
                             params, [&](Values row) { found_.push_back(read(row)); });
@@ -94,12 +116,19 @@ class Search {
       statuses = fmt::format("status IN ('{}') AND {}", fmt::join(names, "', '"),
                              wants(RunStatus::succeeded) ? "" : "status <> 'succeeded' AND ");
     }
+    if (query_.last_attempts) statuses += is_last_attempt();
     const std::string select = select_past(query_.with_output ? Outputs::with : Outputs::without);
     const auto chains = query_.id ? std::nullopt : chains_of_scope();
     if (!chains) return scan(select, statuses, RunRow::read_past);
     if (scope_.trigger == 0) scan(select, statuses + "trigger_id = 0 AND ", RunRow::read_past);
     const std::string by_seq = select + "WHERE " + where_ + statuses + "seq";
-    for (const Id trigger : *chains) walk(trigger, by_seq);
+    for (const Id trigger : *chains) {
+      // Failures outlast the records around them, so the chain may end before it reaches them.
+      scan(select,
+           fmt::format("{}trigger_id = ?{} AND {} AND ", statuses, params_.size() + 2, shown::troubled),
+           RunRow::read_past, trigger);
+      if (!wants_only_failures()) walk(trigger, by_seq);
+    }
   }
 
   std::optional<std::vector<Id>> chains_of_scope() {
@@ -161,6 +190,18 @@ std::vector<Run> list_runs(Transaction& transaction, const RunQuery& query) {
     runs.push_back(transaction.runs().attempt(std::move(row)).describe(node));
   }
   return runs;
+}
+
+std::optional<Instant> history_start(Transaction& transaction, const Target& target) {
+  const Scope scope = resolve(transaction, target, Prefer::task_always);
+  const auto pruned_until = transaction.counters().pruned_until;
+  const auto triggers = scope.trigger != 0 ? std::vector{scope.trigger}
+                        : scope.task       ? triggers_of(transaction, scope.task->id, most_chains + 1)
+                                           : std::vector<Id>();
+  if (triggers.empty() || std::ssize(triggers) > most_chains) return pruned_until;
+  std::optional<Instant> start;
+  for (const Id trigger : triggers) start = std::max(start, whole_since(records_of(transaction, trigger)));
+  return start;
 }
 
 }  // namespace detent::store

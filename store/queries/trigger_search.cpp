@@ -144,10 +144,10 @@ class TriggerSearch {
       auto ids = select(fmt::format("d.id IN (SELECT id FROM detent_progress WHERE next_at IS NOT NULL AND "
                                     "state = 'active' ORDER BY next_at, id LIMIT ?{}) AND",
                                     params_.size() + 1),
-                        "p.next_at, d.id", query_.limit + 1000);
+                        fmt::format("{}, d.id", shown::next_time), query_.limit + 1000);
       if (std::ssize(ids) == query_.limit) return ids;
     }
-    return select("", "p.next_at, d.id");
+    return select("", fmt::format("{}, d.id", shown::next_time));
   }
 
   std::vector<Id> troubled() {

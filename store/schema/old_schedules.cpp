@@ -1,7 +1,69 @@
 #include "old_schedules.hpp"
 
-namespace detent::store {
+#include <fmt/format.h>
+#include <detent/calendar.hpp>
 
-void respell_schedules(Connection&, const Dialect&) {}
+#include "triggers/src/respelling.hpp"
+
+namespace detent::store {
+namespace {
+
+using Respell = std::optional<std::string> (*)(std::string_view);
+
+void respell_column(Connection& db, std::string_view table, std::string_view column, Respell respell) {
+  std::vector<std::pair<std::int64_t, std::string>> respelt;
+  db.query(fmt::format("SELECT id, {} FROM {}", column, table), {}, [&](Values row) {
+    if (auto text = respell(row[1].text())) respelt.emplace_back(row[0].integer(), std::move(*text));
+  });
+  const std::string update = fmt::format("UPDATE {} SET {} = ?2 WHERE id = ?1", table, column);
+  for (const auto& [id, text] : respelt) db.query(update, {id, text});
+}
+
+std::vector<std::string> texts(Connection& db, std::string_view sql) {
+  std::vector<std::string> found;
+  db.query(sql, {}, [&](Values row) { found.emplace_back(row[0].text()); });
+  return found;
+}
+
+/// Format 1 kept no zone's rules, so its triggers are taken to have been planned under this machine's.
+void record_zones(Connection& db) {
+  const auto record = [&](std::string_view name) {
+    const Zone zone = Zone::named(name);
+    if (!zone.saved().empty()) {
+      db.query("INSERT INTO detent_zones (name, version, rules) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+               {zone.name(), Zone::installed_release(), zone.saved()});
+    }
+    return zone;
+  };
+  const auto if_valid = [](const auto& read) {
+    try {
+      read();
+    } catch (const InvalidInput&) {
+      // Its zone is recorded when it is put right.
+    }
+  };
+  for (const std::string& zone : texts(db, "SELECT DISTINCT zone FROM detent_triggers"))
+    if_valid([&] { record(zone); });
+  // Each calendar is read with empty bases, under a name that no base can have.
+  for (const std::string& rules : texts(db, "SELECT DISTINCT rules FROM detent_calendars")) {
+    if_valid([&] {
+      Calendar::named(
+          ";", [&](std::string_view name) { return name == ";" ? rules : ""; }, record);
+    });
+  }
+}
+
+}  // namespace
+
+// Fingerprints stay as they are, since they tell whether a file has changed.
+void respell_schedules(Connection& db, const Dialect& /*dialect*/) {
+  respell_column(db, "detent_triggers", "schedule", triggers::respell_schedule);
+  respell_column(db, "detent_edits", "was_schedule", triggers::respell_schedule);
+  for (const std::string& rules : texts(db, "SELECT DISTINCT rules FROM detent_calendars")) {
+    if (const auto respelt = triggers::respell_calendar(rules))
+      db.query("UPDATE detent_calendars SET rules = ?2 WHERE rules = ?1", {rules, *respelt});
+  }
+  record_zones(db);
+}
 
 }  // namespace detent::store

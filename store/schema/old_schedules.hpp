@@ -5,7 +5,8 @@
 
 namespace detent::store {
 
-/// Rewrites the schedules that format 1's release read in another way, keeping what they meant.
+/// Rewrites the schedules that format 1's release read in another way, keeping what they meant, and
+/// records the rules of their zones.
 void respell_schedules(Connection& db, const Dialect& dialect);
 
 }  // namespace detent::store

@@ -16,7 +16,7 @@ inline constexpr std::string_view state = R"(CASE
     WHEN p.state = 'active' AND k.paused_at IS NOT NULL THEN 'paused'
     ELSE p.state END)";
 inline constexpr std::string_view next_time = R"(CASE WHEN p.state = 'active' AND d.presence = 'present'
-    AND d.problem IS NULL AND k.problem IS NULL AND k.paused_at IS NULL THEN p.next_at END)";
+    AND d.problem IS NULL AND k.problem IS NULL AND k.paused_at IS NULL THEN p.next_at + coalesce(d.start_delay, 0) END)";
 /// The latest outcome. While the latest record is still under way, that is the one before it.
 inline constexpr std::string_view last_status = R"(CASE WHEN p.last_record <> 0 THEN coalesce(
     (SELECT status FROM detent_past WHERE seq = p.last_record),
@@ -25,5 +25,10 @@ inline constexpr std::string_view last_status = R"(CASE WHEN p.last_record <> 0 
       (SELECT previous FROM detent_queued WHERE seq = p.last_record))),
     (SELECT 'running' FROM detent_live WHERE seq = p.last_record AND started_at IS NOT NULL),
     'queued') END)";
+
+/// Of detent_past: a failure, or a later attempt, which may be what mended one. They outlast other records,
+/// so they have an index, which a query gets by spelling the condition just so.
+inline constexpr std::string_view troubled =
+    "(first_seq <> 0 OR status = 'failed' OR status = 'timed_out' OR status = 'interrupted')";
 
 }  // namespace detent::store::shown

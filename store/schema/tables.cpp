@@ -4,8 +4,10 @@
 #include <detent/text.hpp>
 
 #include <algorithm>
+#include <random>
 
 #include "field_columns.hpp"
+#include "shown.hpp"
 #include "store/db/layout.hpp"
 
 namespace detent::store {
@@ -16,9 +18,11 @@ constexpr std::string_view tables = R"(
 CREATE TABLE IF NOT EXISTS detent_store (
   last_task {int} NOT NULL, last_trigger {int} NOT NULL, last_record {int} NOT NULL,
   last_change {int} NOT NULL,
-  catalog {int} NOT NULL  -- differs after any change to a task or a calendar
+  catalog {int} NOT NULL,  -- differs after any change to a task or a calendar
+  identity {int}, release_at {int}, history_age {int}, expired_until {int}, pruned_until {int}
 ) {passing};
-INSERT INTO detent_store SELECT 0, 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM detent_store);
+INSERT INTO detent_store (last_task, last_trigger, last_record, last_change, catalog)
+  SELECT 0, 0, 0, 0, 0 WHERE NOT EXISTS (SELECT 1 FROM detent_store);
 
 CREATE TABLE IF NOT EXISTS detent_services (
   name {text} PRIMARY KEY, file {text}, load_error {text}, revision {int} NOT NULL,
@@ -38,7 +42,7 @@ CREATE TABLE IF NOT EXISTS detent_tasks (
   id {int} PRIMARY KEY, service {text} NOT NULL, name {text} NOT NULL,
   presence {text} NOT NULL, origin {text} NOT NULL, fingerprint {int} NOT NULL, declared_on {text},
   problem {text}, paused_at {int}, lost_a_trigger {int}, change {text}, changed_by {text}, changed_at {int},
-  {task_fields},
+  retiring {int}, {task_fields},
   UNIQUE (name, service)
 ) {strict};
 
@@ -46,7 +50,7 @@ CREATE TABLE IF NOT EXISTS detent_job_states (task_id {int} PRIMARY KEY, state {
 
 CREATE TABLE IF NOT EXISTS detent_triggers (
   id {int} PRIMARY KEY, task_id {int} NOT NULL, name {text} NOT NULL,
-  anchor {int} NOT NULL, spent_until {int}, presence {text} NOT NULL, problem {text},
+  anchor {int} NOT NULL, spent_until {int}, presence {text} NOT NULL, problem {text}, start_delay {int},
   {trigger_fields},
   service {text} NOT NULL, origin {text} NOT NULL, fingerprint {int} NOT NULL,
   follows {int}, change {text}, changed_by {text}, changed_at {int},
@@ -60,7 +64,16 @@ CREATE TABLE IF NOT EXISTS detent_progress (
   misfire_count {int}, last_record {int}, records {int}, touched_at {int}
 ) {updated};
 
--- Times that ran while the clock was ahead, and must not run again when they really come.
+-- Pauses, by `all`, `service:NAME`, `task:ID` or `trigger:ID`. A task's `paused_at` sums up the three that cover
+-- it. A trigger's own pause is its state, and has a row here only to say more.
+CREATE TABLE IF NOT EXISTS detent_holds (
+  scope {text} PRIMARY KEY, who {text}, since {int} NOT NULL, ends_at {int}, reason {text}
+);
+
+-- How old the records up to `seq` are, by a clock that no step of the wall clock moves.
+CREATE TABLE IF NOT EXISTS detent_ages (age {int} PRIMARY KEY, seq {int}, wall {int}, boot {int}, steady {int});
+
+-- Times that must not run when they come: they ran while the clock was ahead, or an operator skipped them.
 CREATE TABLE IF NOT EXISTS detent_spent (
   trigger_id {int} NOT NULL, due_at {int} NOT NULL, PRIMARY KEY (trigger_id, due_at)
 );
@@ -71,10 +84,10 @@ CREATE TABLE IF NOT EXISTS detent_queued (
   {record}, {attempts}, not_before {int} NOT NULL, queued_at {int} NOT NULL
 ) {passing};
 CREATE TABLE IF NOT EXISTS detent_live (
-  {record}, {attempts}, not_before {int}, node {int}, started_at {int}
+  {record}, {attempts}, delay {int}, node {int}, started_at {int}
 ) {passing};
 CREATE TABLE IF NOT EXISTS detent_past (
-  {record}, node {int}, started_at {int}, finished_at {int},
+  {record}, delay {int}, node {int}, started_at {int}, finished_at {int},
   status {text}, missed {int}, message {text}, output {text}
 );
 
@@ -98,11 +111,11 @@ CREATE TABLE IF NOT EXISTS detent_edits (
 constexpr std::string_view record = R"(
   seq {0} PRIMARY KEY, first_seq {0}, attempt {0}, task_id {0},
   trigger_id {0}, previous {0}, ordinal {0}, fire_count {0},
-  scheduled_at {0}, rule {1}, params {1})";
+  scheduled_at {0}, rule {1}, params {1}, nonce {0})";
 
 constexpr std::string_view attempts = "retried {0}, recovered {0}, by_hand {0}";
 
-constexpr const char* indexes = R"(
+constexpr std::string_view indexes = R"(
 CREATE INDEX IF NOT EXISTS detent_triggers_by_task ON detent_triggers (task_id, id);
 CREATE INDEX IF NOT EXISTS detent_triggers_declared ON detent_triggers (service) WHERE origin <> 'added';
 CREATE INDEX IF NOT EXISTS detent_triggers_following ON detent_triggers (follows) WHERE follows IS NOT NULL;
@@ -112,6 +125,7 @@ CREATE INDEX IF NOT EXISTS detent_queued_by_task ON detent_queued (task_id);
 CREATE INDEX IF NOT EXISTS detent_queued_by_trigger ON detent_queued (trigger_id);
 CREATE INDEX IF NOT EXISTS detent_queued_repeats ON detent_queued (first_seq) WHERE first_seq <> 0;
 CREATE INDEX IF NOT EXISTS detent_past_unsuccessful ON detent_past (seq) WHERE status <> 'succeeded';
+CREATE INDEX IF NOT EXISTS detent_past_troubled ON detent_past (trigger_id, seq) WHERE {troubled};
 CREATE INDEX IF NOT EXISTS detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
 CREATE INDEX IF NOT EXISTS detent_past_untriggered ON detent_past (task_id, seq) WHERE trigger_id = 0;
 CREATE INDEX IF NOT EXISTS detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'draining');
@@ -163,8 +177,13 @@ void create_tables(Connection& connection, const Dialect& dialect) {
                                 fmt::arg("trigger_fields", definitions_of(trigger_columns(), dialect)),
                                 fmt::arg("record", fmt::format(record, dialect.integer(), dialect.text())),
                                 fmt::arg("attempts", fmt::format(attempts, dialect.integer()))));
+  std::random_device random;
+  connection.query("UPDATE detent_store SET identity = ?1 WHERE identity IS NULL",
+                   {std::uniform_int_distribution<std::int64_t>()(random)});
 }
 
-void create_indexes(Connection& connection) { connection.script(indexes); }
+void create_indexes(Connection& connection) {
+  connection.script(fmt::format(indexes, fmt::arg("troubled", shown::troubled)));
+}
 
 }  // namespace detent::store

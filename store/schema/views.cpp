@@ -54,7 +54,8 @@ std::string runs_view(const Dialect& dialect) {
     return fmt::format(
         R"(
 SELECT {} AS id, k.service, k.name AS task, d.name AS trigger_name, {} AS scheduled_time, {} AS started_time,
-  {} AS finished_time, {} AS status, r.rule, {} AS missed, r.attempt, {} AS node, {} AS message, {} AS output
+  {} AS finished_time, {} AS status, r.rule, {} AS missed, r.attempt, {} AS node, {} AS message, {} AS output,
+  r.params
 FROM {} r JOIN detent_tasks k ON k.id = r.task_id LEFT JOIN detent_triggers d ON d.id = r.trigger_id {}
 )",
         id, dialect.show_time("r.scheduled_at"), dialect.show_time(is_queued ? no_time : "r.started_at"),

@@ -11,10 +11,11 @@ Calendar::Lookup CalendarTable::lookup(const std::string& service) {
   };
 }
 
-const Calendar& CalendarTable::named(const std::string& service, const std::string& names) {
+const Calendar& CalendarTable::named(const std::string& service, const std::string& names,
+                                     const Zone::Lookup& zones) {
   const std::string key = service + "/" + names;
   if (const auto found = cache_.find(key); found != cache_.end()) return found->second;
-  return cache_.emplace(key, Calendar::named(names, lookup(service))).first->second;
+  return cache_.emplace(key, Calendar::named(names, lookup(service), zones)).first->second;
 }
 
 std::vector<NamedCalendar> CalendarTable::list(std::string_view service) {

@@ -17,7 +17,7 @@ class CalendarTable {
   /// Finds the rules of a service's calendars by name. It is valid for as long as the transaction.
   Calendar::Lookup lookup(const std::string& service);
   /// The union of the calendars in `names`. Throws InvalidInput.
-  const Calendar& named(const std::string& service, const std::string& names);
+  const Calendar& named(const std::string& service, const std::string& names, const Zone::Lookup& zones);
   /// Of all services, for an empty one.
   std::vector<NamedCalendar> list(std::string_view service);
 

@@ -48,6 +48,20 @@ inline void read_cell(const Value& value, RunStatus& status) { status = parse_ru
 inline void read_cell(const Value& value, NodeInfo::State& state) { state = parse_node_state(value.text()); }
 void read_cell(const Value& value, Presence& presence);
 void read_cell(const Value& value, Origin& origin);
+inline void read_cell(const Value& value, Duration& duration) { duration = Duration(value.integer()); }
+
+/// An instant that is stored as its distance from an earlier cell's, which is mostly zero and so takes no
+/// room.
+struct Since {
+  Instant& instant;
+  const Instant& base;
+
+  operator Value() const { return instant - base; }
+};
+inline void read_cell(const Value& value, Since since) {
+  since.instant = since.base + Duration(value.integer());
+}
+
 template <class T>
 void read_cell(const Value& value, std::optional<T>& optional) {
   optional.reset();
@@ -56,14 +70,14 @@ void read_cell(const Value& value, std::optional<T>& optional) {
 
 /// Reads the start of `row` into a tuple of references, and returns the rest.
 template <class... Cells>
-Values read_cells(Values row, const std::tuple<Cells&...>& cells) {
+Values read_cells(Values row, const std::tuple<Cells...>& cells) {
   const Value* value = row.data();
   std::apply([&](auto&... cell) { (read_cell(*value++, cell), ...); }, cells);
   return row.subspan(sizeof...(Cells));
 }
 
 template <class... Cells>
-void append_cells(std::vector<Value>& values, const std::tuple<Cells&...>& cells) {
+void append_cells(std::vector<Value>& values, const std::tuple<Cells...>& cells) {
   std::apply([&](const auto&... cell) { values.insert(values.end(), {Value(cell)...}); }, cells);
 }
 

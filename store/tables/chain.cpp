@@ -1,6 +1,10 @@
 #include "chain.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "store/schema/shown.hpp"
 
 namespace detent::store {
 
@@ -52,6 +56,31 @@ void visit_records(Transaction& transaction, Id trigger, const std::function<boo
                              [&](Values row) { runs.push_back(RunRow::read_past(row)); });
     std::ranges::sort(runs, std::greater(), &RunRow::seq);
   }
+}
+
+std::vector<RunRow> records_of(Transaction& transaction, Id trigger) {
+  std::vector<RunRow> records;
+  visit_records(transaction, trigger, [&](const RunRow& run) {
+    records.push_back(run);
+    return true;
+  });
+  transaction.db().query(
+      fmt::format("{}WHERE trigger_id = ?1 AND {}", select_past(Outputs::without), shown::troubled),
+      {trigger}, [&](Values row) { records.push_back(RunRow::read_past(row)); });
+  std::ranges::sort(records, {}, &RunRow::seq);
+  records.erase(std::ranges::unique(records, {}, &RunRow::seq).begin(), records.end());
+  return records;
+}
+
+std::optional<Instant> whole_since(std::span<const RunRow> records) {
+  for (std::size_t index = records.size(); index-- > 0;) {
+    const RunRow& run = records[index];
+    if (run.ordinal == (index == 0 ? 0 : records[index - 1].ordinal) + 1) continue;
+    // What is missing was made before this record, and so was for some earlier time than that.
+    return std::max(
+        {run.scheduled, run.queued_at, run.started.value_or(std::max(run.finished, run.not_before))});
+  }
+  return std::nullopt;
 }
 
 }  // namespace detent::store

@@ -23,4 +23,11 @@ class Chain {
 /// returns false. Outputs are left out.
 void visit_records(Transaction& transaction, Id trigger, const std::function<bool(const RunRow&)>& visit);
 
+/// All that is on record of a trigger, oldest first, without outputs. That includes failures beyond the
+/// chain's end.
+std::vector<RunRow> records_of(Transaction& transaction, Id trigger);
+
+/// Given those, the time from which they are whole. Nothing, if none has been pruned.
+std::optional<Instant> whole_since(std::span<const RunRow> records);
+
 }  // namespace detent::store

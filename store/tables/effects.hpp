@@ -27,6 +27,8 @@ struct Effects {
   Revocations revocations;
   /// The records that ended without a job of this node's: skipped, cancelled, found interrupted.
   std::deque<Attempt> ended;
+  /// Retiring tasks some of whose work has ended. The store looks at them before it commits.
+  std::vector<Id> retiring_tasks;
   /// How soon nodes need to read the change feed, if it has anything new.
   std::optional<Instant> matters_from;
 };

@@ -1,6 +1,9 @@
 #include "run_row.hpp"
 
 #include <fmt/format.h>
+#include <detent/text.hpp>
+
+#include "store/model/encoding.hpp"
 
 namespace detent::store {
 namespace {
@@ -9,7 +12,7 @@ namespace {
 std::string record_columns(std::string_view more) {
   return std::string(
              "seq, first_seq, attempt, task_id, trigger_id, previous, ordinal, fire_count, scheduled_at, "
-             "rule, params, ")
+             "rule, params, nonce, ")
       .append(more);
 }
 
@@ -24,14 +27,14 @@ const Table& queued_table() {
 
 const Table& live_table() {
   static const Table table("detent_live",
-                           record_columns("retried, recovered, by_hand, not_before, node, started_at"),
+                           record_columns("delay, retried, recovered, by_hand, node, started_at"),
                            Table::Rows::passing);
   return table;
 }
 
 const Table& past_table() {
-  static const Table table("detent_past",
-                           record_columns("node, started_at, finished_at, status, missed, message, output"));
+  static const Table table(
+      "detent_past", record_columns("delay, node, started_at, finished_at, status, missed, message, output"));
   return table;
 }
 
@@ -66,24 +69,42 @@ RunRow RunRow::read_past(Values row) {
   return run;
 }
 
+std::string Attempt::key() const {
+  if (run.nonce == RunRow::key_of_format_1) return std::to_string(run.run_id());
+  if (run.nonce != RunRow::key_of_time)
+    return fmt::format("{:016x}-{:016x}-r{}", store, run.nonce, run.run_id());
+  const auto path = stable_hash(path_of(task->task.service, path_of(task->task.name, trigger)));
+  return fmt::format("{:016x}-{:016x}-t{}", store, path, run.scheduled.time_since_epoch().count());
+}
+
+void Attempt::add_params(Params& params) const {
+  decode_params("params", trigger_params, params);
+  decode_params("params", run.params, params);
+}
+
 Run Attempt::describe(std::string_view node) const {
-  return {.cursor = run.seq,
-          .id = run.run_id(),
-          .attempt = run.attempt,
-          .service = task->task.service,
-          .task = task->task.name,
-          .trigger = trigger,
-          .scheduled_time = run.scheduled,
-          .started_time = run.started,
-          .finished_time = run.status > RunStatus::running ? std::optional(run.finished) : std::nullopt,
-          .queued_until =
-              run.status == RunStatus::queued && run.node == 0 ? std::optional(run.not_before) : std::nullopt,
-          .status = run.status,
-          .rule = run.rule,
-          .missed = run.missed,
-          .node = std::string(node),
-          .message = run.message,
-          .output = run.output};
+  Run described{.cursor = run.seq,
+                .id = run.run_id(),
+                .attempt = run.attempt,
+                .service = task->task.service,
+                .task = task->task.name,
+                .trigger = trigger,
+                .scheduled_time = run.scheduled,
+                .started_time = run.started,
+                .finished_time = run.status > RunStatus::running ? std::optional(run.finished) : std::nullopt,
+                .queued_until = run.status == RunStatus::queued && run.node == 0
+                                    ? std::optional(run.not_before)
+                                    : std::nullopt,
+                .status = run.status,
+                .rule = run.rule,
+                .missed = run.missed,
+                .node = std::string(node),
+                .message = run.message,
+                .output = run.output,
+                .ready_time = run.not_before,
+                .key = run.has_run() || run.attempt > 1 ? key() : ""};
+  add_params(described.params);
+  return described;
 }
 
 }  // namespace detent::store

@@ -1,5 +1,7 @@
 #include "run_table.hpp"
 
+#include <random>
+
 namespace detent::store {
 namespace {
 
@@ -10,7 +12,9 @@ constexpr std::size_t most_unwritten = 4096;
 
 RunRow RunTable::create(Id task, TriggerRow* trigger, Instant scheduled, std::string_view rule) {
   RunRow run{.seq = ++counters_.record, .task_id = task, .scheduled = scheduled, .rule = std::string(rule)};
+  run.not_before = scheduled;
   if (trigger != nullptr) {
+    if (trigger->problem.empty()) run.params = trigger->params;
     run.trigger_id = trigger->id;
     run.previous = std::exchange(trigger->progress.last_record, run.seq);
     run.ordinal = ++trigger->progress.records;
@@ -18,6 +22,15 @@ RunRow RunTable::create(Id task, TriggerRow* trigger, Instant scheduled, std::st
     triggers_.save_progress(*trigger);
   }
   return run;
+}
+
+void RunTable::give_own_key(RunRow& run) {
+  // The key also has the run's id, so one number serves a whole transaction.
+  if (nonce_ == 0) {
+    std::random_device random;
+    nonce_ = std::uniform_int_distribution<std::int64_t>(RunRow::key_of_time + 1)(random);
+  }
+  run.nonce = nonce_;
 }
 
 void RunTable::queue(RunRow run) {
@@ -33,9 +46,15 @@ void RunTable::archive(RunRow run) {
 }
 
 Attempt RunTable::attempt(RunRow run) {
-  const TriggerRow* row = triggers_.get(run.trigger_id);
+  const TriggerRow* trigger = triggers_.get(run.trigger_id);
+  return attempt(std::move(run), trigger);
+}
+
+Attempt RunTable::attempt(RunRow run, const TriggerRow* trigger) {
+  const bool lacks_params = run.nonce == RunRow::key_of_format_1 && trigger && trigger->problem.empty();
   TaskPtr task = tasks_.get(run.task_id);
-  return {std::move(run), std::move(task), row ? row->name : "", row ? row->params : ""};
+  return {std::move(run), std::move(task), trigger ? trigger->name : "", lacks_params ? trigger->params : "",
+          counters_.identity};
 }
 
 void RunTable::write() {

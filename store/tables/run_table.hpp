@@ -19,8 +19,11 @@ class RunTable {
         ended_(ended),
         now_(now) {}
 
-  /// A first attempt, linked into the trigger's chain if there is one. It is in no table yet.
+  /// A first attempt, linked into the trigger's chain if there is one. It has the trigger's
+  /// parameters and the key of its time, and is in no table yet.
   RunRow create(Id task, TriggerRow* trigger, Instant scheduled, std::string_view rule);
+  /// For a run that is not the one run of its trigger at its time.
+  void give_own_key(RunRow& run);
   /// Also announces it.
   void queue(RunRow run);
   /// Puts a record that never ran into history, as finished now.
@@ -28,6 +31,7 @@ class RunTable {
 
   /// Loads what `run` refers to.
   Attempt attempt(RunRow run);
+  Attempt attempt(RunRow run, const TriggerRow* trigger);
 
   void write();
 
@@ -39,6 +43,7 @@ class RunTable {
   TriggerTable& triggers_;
   std::deque<Attempt>& ended_;
   const Instant& now_;
+  std::int64_t nonce_ = 0;
   std::vector<RunRow> unwritten_queued_;
   std::vector<RunRow*> unwritten_past_;  ///< In `ended_`.
 };

@@ -12,14 +12,15 @@ const Table& tasks_table() {
   static const Table table(
       "detent_tasks",
       "id, presence, origin, fingerprint, declared_on, problem, paused_at, lost_a_trigger, "
-      "change, changed_by, changed_at, service, name, " +
+      "change, changed_by, changed_at, retiring, service, name, " +
           field_column_list<Task>());
   return table;
 }
 
 auto state_cells(auto& row) {
   return std::tie(row.id, row.presence, row.origin, row.fingerprint, row.declared_on, row.problem,
-                  row.paused_at, row.lost_a_trigger, row.change.what, row.change.who, row.change.when);
+                  row.paused_at, row.lost_a_trigger, row.change.what, row.change.who, row.change.when,
+                  row.is_retiring);
 }
 
 void note_absence(TaskRow& row) {

@@ -16,7 +16,9 @@ struct TaskRow {
   Fingerprint fingerprint = 0;  ///< Of what was last added or declared, whatever operators did to it since.
   std::string declared_on;      ///< The machine that a loopback `host` means.
   std::string problem;          ///< Why it cannot run: it is invalid, or not there.
-  std::optional<Instant> paused_at;
+  std::optional<Instant> paused_at;  ///< Since when some hold has covered it.
+  bool is_retiring =
+      false;  ///< It has been dropped, takes nothing new, and goes when its waiting work has ended.
   bool lost_a_trigger = false;  ///< So its triggers' chains do not hold all of its history.
   Change change;
 };

@@ -36,6 +36,7 @@ Transaction::Transaction(Session& session, OpenTransaction open, const std::func
   if (session.definitions_version != counters_.definitions_version || has_sql_edits_) {
     session.tasks.clear();
     session.calendars.clear();
+    session.zones = {};
   }
   session.definitions_version = counters_.definitions_version;
 }
@@ -55,8 +56,8 @@ void Transaction::commit() {
   Connection& connection = db();
   feed_.write();
   if (counters_ != stored_counters_) {
-    static const std::string update =
-        fmt::format("UPDATE detent_store SET ({}) = (?1, ?2, ?3, ?4, ?5)", Counters::columns);
+    static const std::string update = fmt::format(
+        "UPDATE detent_store SET ({}) = (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)", Counters::columns);
     std::vector<Value> values;
     append_cells(values, counters_.cells());
     connection.run(update, values, {});
@@ -66,15 +67,17 @@ void Transaction::commit() {
   session_.definitions_version = counters_.definitions_version;
 }
 
-void Transaction::as_of(Instant time, const std::function<void()>& action) {
+void Transaction::as_of(Instant time, const std::function<void()>& action, std::string_view actor) {
+  const std::string_view own_actor = std::exchange(actor_, actor);
   const Instant present = std::exchange(now_, time);
   action();
   now_ = present;
+  actor_ = own_actor;
 }
 
 // SQL edits count, since even a trigger's can write to detent_tasks.
 bool Transaction::has_changed_definitions() const {
-  return tasks_.has_changed() || calendars_.has_changed() || has_sql_edits_;
+  return tasks_.has_changed() || calendars_.has_changed() || has_changed_zones_ || has_sql_edits_;
 }
 
 Connection& Transaction::db() {

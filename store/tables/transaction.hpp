@@ -7,6 +7,12 @@
 
 namespace detent::store {
 
+/// The zones that a session has looked up. See firing/zone_change.hpp.
+struct ZoneCache {
+  std::unordered_map<std::string, Zone> by_spelling;
+  std::vector<Zone> unrecorded;  ///< Those that the store lacks.
+};
+
 /// A connection, and what it remembers from one transaction to the next.
 struct Session {
   explicit Session(Database& database);
@@ -15,9 +21,10 @@ struct Session {
   const std::unique_ptr<Connection> connection;
   const std::string select_counters;
   std::optional<std::int64_t>
-      definitions_version;  ///< `tasks` and `calendars` hold while the store has this.
+      definitions_version;  ///< `tasks`, `calendars` and `zones` hold while the store has this.
   TaskCache tasks;
   CalendarCache calendars;
+  ZoneCache zones;
   std::unordered_map<std::string, Schedule> schedules;
 };
 
@@ -34,8 +41,8 @@ class Transaction {
   void commit();
 
   Instant now() const { return now_; }
-  /// Runs `action` with another `now`.
-  void as_of(Instant time, const std::function<void()>& action);
+  /// Runs `action` with another `now`, and another actor.
+  void as_of(Instant time, const std::function<void()>& action, std::string_view actor);
   /// For the row that the actor is changing.
   Change stamp(std::string what) const { return {std::move(what), std::string(actor_), now_}; }
   std::string_view actor() const { return actor_; }
@@ -52,6 +59,9 @@ class Transaction {
   /// each time.
   Connection& db();
 
+  /// Has other sessions read detent_zones again.
+  void note_changed_zones() { has_changed_zones_ = true; }
+
   Effects& effects() { return effects_; }
   Session& session() { return session_; }
 
@@ -64,6 +74,7 @@ class Transaction {
   Effects& effects_;
   Instant now_;
   bool has_sql_edits_ = false;
+  bool has_changed_zones_ = false;
   bool is_committed_ = false;
   Counters counters_;
   Counters stored_counters_;

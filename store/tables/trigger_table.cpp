@@ -7,7 +7,8 @@
 namespace detent::store {
 namespace {
 
-constexpr std::string_view row_columns = "id, task_id, name, anchor, spent_until, presence, problem";
+constexpr std::string_view row_columns =
+    "id, task_id, name, anchor, spent_until, presence, problem, start_delay";
 constexpr std::string_view progress_columns =
     "id, state, next_at, prev_at, fire_count, misfire_count, last_record, records, touched_at";
 constexpr std::string_view details_columns =

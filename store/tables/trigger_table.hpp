@@ -41,6 +41,7 @@ struct TriggerRow {
   std::optional<Instant> spent_until;  ///< The latest of its times in detent_spent.
   Presence presence = Presence::present;
   std::string problem;
+  Duration start_delay{};  ///< Its own part of its jitter: each run starts this long after its time.
   Progress progress;
 
   /// What a fire has no use for, and so does not read.
@@ -58,7 +59,7 @@ struct TriggerRow {
   };
   std::unique_ptr<Details> details;
 
-  auto cells() { return std::tie(id, task_id, name, anchor, spent_until, presence, problem); }
+  auto cells() { return std::tie(id, task_id, name, anchor, spent_until, presence, problem, start_delay); }
 
   // These need the details.
   /// `fields` are `cells_of(trigger)`, which the caller may have made ahead.

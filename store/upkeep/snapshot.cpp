@@ -34,6 +34,8 @@ class Snapshot final : public Database, private Liveness {
       copy_rows(from, *connection_, table, columns);
     }
     for (const MigrationStep& step : migration_from(format)) step.apply(*connection_, dialect());
+    // The original still serves its nodes, so their format does not make them dead.
+    connection_->query("UPDATE detent_nodes SET format = ?1", {current_format});
     writing.commit();
   }
 

@@ -81,10 +81,13 @@ TEST_CASE_FIXTURE(Site, "triggers are replaced, rescheduled, paused, resumed and
   ok({"pause", "--service", "a"});
   CHECK(states() == "paused, paused, active");
   ok({"pause", "--all"});
-  ok({"resume", "tick", "--task"});
-  CHECK(states() == "active, active, paused");
-  CHECK(fields(ok({"remove", "tick", "--task", "--json"}), {"triggers", "in_time"}) == "2 true");
-  CHECK(states() == "removed, removed, paused");
+  ok({"resume", "--service", "a"});
+  CHECK(states() == "paused, paused, paused");
+  ok({"resume", "--all"});
+  CHECK(states() == "paused, active, active");
+  CHECK_HAS(detent({"remove", "tick", "--task"}).err, "--discard");
+  CHECK(fields(ok({"remove", "tick", "--task", "--discard", "--json"}), {"triggers", "in_time"}) == "2 true");
+  CHECK(states() == "removed, removed, active");
 }
 
 TEST_CASE_FIXTURE(Site, "calendars are set, listed and removed") {

@@ -8,7 +8,7 @@ TEST_CASE_FIXTURE(Site, "commands that only read leave an older store as it is")
   launch.env.push_back("DETENT_DB=" + old.location());
   const std::string bytes = read_file(old.location());
   CHECK_HAS(ok({"list"}), "shop/nightly");
-  CHECK_HAS(ok({"runs", "--failed"}), "no luck");
+  CHECK_HAS(ok({"runs"}), "no luck");
   CHECK_HAS(ok({"why", "hourly"}), "running on old");
   CHECK_HAS(ok({"nodes"}), "alive");
   CHECK_HAS(ok({"calendar", "list"}), "weekends");

@@ -25,7 +25,7 @@ TEST_CASE("PostgreSQL: every command works") {
   cluster.node("a");
   CHECK_HAS(cluster.ok({"nodes"}), "alive");
   CHECK_HAS(cluster.ok({"fire", "report", "--wait"}), "figures");
-  cluster.ok({"redo", std::to_string(cluster.expect("report", RunStatus::succeeded).id)});
+  cluster.ok({"redo", "--again", std::to_string(cluster.expect("report", RunStatus::succeeded).id)});
   cluster.ok({"backfill", "report", "--from", "3d ago", "--to", "now"});
   cluster.expect({.target = "report", .statuses = {RunStatus::succeeded}}, "a", 5);
   cluster.ok({"fire", "slow"});
@@ -63,7 +63,7 @@ TEST_CASE("PostgreSQL: the API and the console's pages are served, for the whole
   };
   check_call("GET", fmt::format("/timeline?from={}&to={}", in(-1min), in(1min)), "tick");
   check_call("GET", run, "figures");
-  check_call("POST", run + "/redo", "2");
+  check_call("POST", run + "/redo?again=true", "2");
   check_call("POST", "/triggers", "added", R"({"name": "extra", "task": "tick", "schedule": "every 1h"})");
   check_call("POST", "/triggers/default/extra/pause", "");
   check_call("GET", "/triggers/default/extra", "paused");

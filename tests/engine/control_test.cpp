@@ -81,7 +81,7 @@ TEST_CASE("a paused trigger has no due times, and goes on from now in its old ph
   CHECK(rig.history() == "succeeded succeeded");
 }
 
-TEST_CASE("a paused task holds later triggers too, and one of them can be resumed alone") {
+TEST_CASE("a paused task holds later triggers too, and resuming one of them lifts nothing") {
   Rig rig;
   rig.add("a", "every 1m delay 1m");
   rig->pause(Target::task("a"));
@@ -89,8 +89,10 @@ TEST_CASE("a paused task holds later triggers too, and one of them can be resume
   rig->run_for(1min);
   rig->resume("b");
   rig->run_for(1min);
-  CHECK(rig.ran() == "12:01:30");
-  CHECK(rig->trigger("a").state == TriggerState::paused);
+  CHECK(rig.ran().empty());
+  rig->resume(Target::task("a"));
+  rig->run_for(45s);
+  CHECK(rig.ran() == "12:02:00 12:02:30");
 }
 
 TEST_CASE("times that were overdue at a pause, a change or a removal are on record") {
@@ -115,7 +117,7 @@ TEST_CASE("times that were overdue at a pause, a change or a removal are on reco
   CHECK(rig.history() == "skipped/" + rule + "*3");
 }
 
-TEST_CASE("a pause holds a retry, and a one-shot that passes in it leaves a record") {
+TEST_CASE("a pause holds a retry, and a one-shot that passes in it") {
   Rig rig;
   rig.add("flaky", "every 1h", {.class_name = "fail", .retries = 1});
   rig.add("once", "in 1m");
@@ -125,7 +127,7 @@ TEST_CASE("a pause holds a retry, and a one-shot that passes in it leaves a reco
   CHECK(rig.history() == "failed queued");
   rig->resume(Target::all());
   rig->run_due();
-  CHECK(rig.history() == "failed failed skipped/paused");
+  CHECK(rig.history() == "failed failed succeeded/last-fire");
   CHECK(rig->trigger("once").state == TriggerState::complete);
 }
 
@@ -144,14 +146,13 @@ TEST_CASE("delayed jobs") {
   const auto at = [&](const std::string& name, const std::string& time) {
     return rig->add(Trigger{.name = name, .task = "cancel", .schedule = "at 2027-03-01T" + time + "Z"});
   };
-  SUBCASE("one just past fires once, and one long past is recorded as skipped") {
+  SUBCASE("one that is past fires once") {
     at("late", "11:59:30");
-    at("stale", "09:00:00");
+    at("later", "09:00:00");
     rig->run_for(2min);
     CHECK(at("late", "11:59:30").unchanged == 1);
     rig->run_for(2min);
-    CHECK(rig.ran() == "11:59:30");
-    CHECK(rig.history("stale") == "skipped/past");
+    CHECK(rig.ran() == "09:00:00 11:59:30");
   }
   SUBCASE("remove says whether it was in time") {
     at("done", "12:00:00");
@@ -241,7 +242,7 @@ TEST_CASE("runs are paged and filtered, by any scope") {
   rig->fire(Target::task("a"));
   rig->run_for(1h);
   for (const auto& [target, expected] :
-       {std::pair(Target("a"), 300), {Target::task("a"), 301}, {Target::all(), 304}}) {
+       {std::pair(Target::trigger("a"), 300), {Target::task("a"), 301}, {Target::all(), 304}}) {
     std::vector<std::int64_t> down;
     for (RunQuery query{.target = target, .limit = 70};; query.before = down.back()) {
       const auto page = rig->runs(query);

@@ -115,7 +115,10 @@ TEST_CASE("a task that is full holds up no other, and a full pool takes the misf
 
 TEST_CASE("a timeout asks the job to stop, and it keeps its slot until it does") {
   Rig rig;
-  rig->register_function("deaf", [&](JobContext&) { rig.clock->sleep_for(90s); });
+  rig->register_function("deaf", [&](JobContext& context) {
+    rig.clock->sleep_for(90s);
+    CHECK(context.stop_token().stop_requested());
+  });
   rig.add("heeds", "in 0s", {.class_name = "slow", .timeout = 10s});
   rig.add("deaf", "every 1m repeat 1", {.class_name = "deaf", .timeout = 10s});
   rig->run_for(3min);

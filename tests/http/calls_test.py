@@ -35,7 +35,7 @@ class Calls(CallCase):
         self.assertEqual((seen.method, seen.path), ("POST", "/prize?a=1&who=a%26b%20%3D%E4%B8%AD"))
         self.assertEqual(json.loads(seen.body), {"n": 1})
         self.assertEqual((seen.headers["X-Team"], seen.headers["Content-Type"]), ("red", "application/json"))
-        self.assertEqual(seen.headers["Idempotency-Key"], str(run["id"]))
+        self.assertEqual(seen.headers["Detent-Run-Id"], str(run["id"]))
         self.assertEqual(
             *map(datetime.fromisoformat, (seen.headers["Detent-Scheduled-Time"], run["scheduled_time"]))
         )
@@ -54,7 +54,9 @@ class Calls(CallCase):
         first = self.run_task({"url": service.url}, retries=1, backoff="10ms")
         run = self.centre.outcome(first["id"], attempt=2)
         self.assertEqual((run["status"], run["earlier_attempts"][0]["message"]), ("succeeded", "HTTP 503"))
-        self.assertEqual([seen.headers["Idempotency-Key"] for seen in service.requests], [str(run["id"])] * 2)
+        first_key, second_key = (seen.headers["Idempotency-Key"] for seen in service.requests)
+        self.assertEqual(first_key, second_key)
+        self.assertNotEqual(first_key, str(run["id"]))
 
     def test_a_redirect_fails_and_is_not_followed(self):
         service = self.endpoint(lambda request: (302, ""))

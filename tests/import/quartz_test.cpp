@@ -88,6 +88,8 @@ TEST_CASE("Quartz's schedules") {
   CHECK(timer_for("calendar-interval", every("Day")).schedule == "every 2 days");
   CHECK(timer_for("calendar-interval", soon + every("MONTH")).schedule == "every 2 months delay 30s");
   CHECK(timer_for("cron", tag("cron-expression", "0 0 9 * * 2")).schedule == "0 0 9 ? * 2");
+  CHECK(timer_for("cron", tag("cron-expression", "0 0 9 * * 2-6 *")).schedule == "0 0 9 ? * 2-6 *");
+  CHECK(timer_for("cron", tag("cron-expression", "0 0 9 1/1 * 2-6 *")).schedule == "0 0 9 ? * 2-6 *");
   CHECK(timer_for("cron", tag("cron-expression", "0/0 0/90 * * * ?")).schedule == "0 0 * * * ?");
 
   SUBCASE("a trigger that runs out is put back at each start, unless Quartz keeps the stored one") {

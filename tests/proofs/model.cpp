@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 
 /// A clock that has gone back by no more than this may be waited for.
 constexpr Duration waited_for = 2min;
+constexpr Duration grace = 1min;
 
 std::string show(std::optional<Instant> time) { return time ? format_instant(*time, Zone::utc()) : "never"; }
 
@@ -66,7 +67,7 @@ void Model::TriggerModel::reach(std::optional<Instant> time) {
 void Model::TriggerModel::go_on_from(Instant now) {
   if (rewound_to) {
     rewound_to = now;
-  } else if (next && next < now) {
+  } else if (next && next < now && plan.kind != Plan::Kind::one_shot) {
     next = after(now - 1ms);
   }
 }
@@ -82,9 +83,11 @@ void Model::read_records(const Control& store) {
     const Run& kept = records_[run.cursor] = std::move(run);
     if (is_new) {
       require(attempts_.emplace(Attempt(kept.id, kept.attempt), &kept).second, kept, "it has two records");
+      require(kept.key.empty() || keys_.emplace(kept.key, kept.id).first->second == kept.id, kept,
+              "another run has its key");
       is_due_time(kept) ? account_for(kept) : check_repeat(kept);
       if (is_follower(kept)) {
-        started.insert(kept.trigger + " " + kept.rule);
+        started.insert(fmt::format("{} {} {}", kept.trigger, kept.rule, show(kept.scheduled_time)));
         ++triggers_.at(kept.trigger).fires;
       }
       open_.insert(kept.cursor);
@@ -115,9 +118,10 @@ Model::Starts Model::followers_of(const Run& run) const {
     const Plan& plan = trigger.plan;
     const bool is_for_any = plan.followed == "*";
     if ((is_for_any ? !is_alert && trigger.task != run.task : plan.followed == run.task) &&
-        plan.outcome != (has_failed ? "succeeded" : "failed") &&
-        expected_state(trigger) == TriggerState::active && !trigger.excludes(now_)) {
-      starts.insert(name + (is_for_any || is_alert ? " alert" : " after"));
+        plan.outcome != (has_failed ? "succeeded" : "failed") && !trigger.is_removed &&
+        !(trigger.excludes(now_) && trigger.excludes(run.scheduled_time))) {
+      starts.insert(fmt::format("{} {} {}", name, is_for_any || is_alert ? "alert" : "after",
+                                show(run.scheduled_time)));
     }
   }
   return starts;
@@ -126,7 +130,8 @@ Model::Starts Model::followers_of(const Run& run) const {
 void Model::account_for(const Run& run) {
   TriggerModel& trigger = triggers_[run.trigger];
   ++trigger.fires;
-  // A one-shot whose time passes in a pause says so when the pause ends.
+  require(run.rule != "paused" || trigger.plan.kind != Plan::Kind::one_shot, run,
+          "a pause dropped a one-shot");
   require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" ||
               (!trigger.is_removed && !trigger.is_paused && !tasks_.at(run.task).paused_at),
           run, "its trigger has no due times");
@@ -158,6 +163,8 @@ bool Model::is_owed_a_repeat(const Run& run) const {
 void Model::check_repeat(const Run& run) const {
   if (run.attempt == 1 || redone_.contains({run.id, run.attempt})) return;
   const auto before = attempts_.find({run.id, run.attempt - 1});
+  require(before == attempts_.end() || before->second->key.empty() || before->second->key == run.key, run,
+          "its key has changed");
   require(before != attempts_.end() && is_owed_a_repeat(*before->second), run,
           "promise 2: no retry, recovery or redo calls for it");
 }
@@ -174,8 +181,13 @@ void Model::check_starts() {
     const Task& task = tasks_.at(run.task).task;
     require(task.concurrency == Task::unlimited || entry.running_beside < task.concurrency, run,
             "it started past its task's limit");
+    // A claim that is made ahead may start after its calendar has closed.
+    require(lead_ > Duration() || !is_due_time(run) || entry.started <= entry.scheduled + grace ||
+                !triggers_.at(run.trigger).excludes(entry.started),
+            run, "it caught up while its calendar was closed");
     if (run.cursor <= stepped_back_after_) continue;
-    require(run.attempt > 1 || entry.started >= entry.scheduled, run, "promise 6: it started early");
+    require(run.attempt > 1 || is_follower(run) || entry.started >= entry.scheduled, run,
+            "promise 6: it started early");
     if (run.attempt == 1 || redone_.contains(found->first)) continue;
     const Run& before = *attempts_.at({run.id, run.attempt - 1});
     require(before.status == RunStatus::interrupted || before.cursor <= stepped_back_after_ ||
@@ -203,14 +215,17 @@ void Model::check_outcome(const Run& run) const {
       break;
     case RunStatus::skipped:
       require(!end, run, "promise 1: it ran");
-      require(run.rule == "overlap" ? task.overlap == Overlap::skip
-                                    : run.node.empty() || run.finished_time > run.scheduled_time + 50s,
+      require(run.rule != "alert", run, "an alert was dropped");
+      require(run.rule == "overlap" || run.rule == "after"
+                  ? task.overlap == Overlap::skip
+                  : run.node.empty() || run.finished_time > run.scheduled_time + 50s,
               run, "promise 1: no rule calls for skipping it");
       break;
     case RunStatus::cancelled:
       require(end != End::killed && end != End::none, run, "promise 3: it was cut off");
-      require(!end || cancelled_.contains(attempt) || task.overlap == Overlap::replace, run,
-              "nobody cancelled it");
+      require(
+          !end || cancelled_.contains(attempt) || (task.overlap == Overlap::replace && run.rule != "alert"),
+          run, "nobody cancelled it");
       break;
     default:
       require(end && end != End::killed && end != End::none && task.timeout, run, "it did not time out");
@@ -280,6 +295,13 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     const int limit = tasks_.at(name).task.concurrency;
     return is_every_pool_full || (limit != Task::unlimited && running[name] >= limit);
   };
+  const auto is_closed = [&](const std::string& name) {
+    if (name.empty()) return false;
+    const TriggerModel& trigger = triggers_.at(name);
+    // What was waiting for the calendar when the clock went back a little goes on waiting.
+    return trigger.excludes(now_) || trigger.excludes(now_ - delay_) ||
+           (trigger.excludes(stepped_back_from_) && now_ < stepped_back_from_ + 1min);
+  };
   for (const std::int64_t cursor : open_) {
     const Run& run = records_.at(cursor);
     with_open_runs.insert(run.trigger);
@@ -293,14 +315,16 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     // A time that was claimed just before the clock went back runs when it really comes.
     const bool is_to_come = is_due_time(run) && run.scheduled_time > now_ &&
                             triggers_.at(run.trigger).plan.kind != Plan::Kind::fixed_delay;
-    require(is_held || is_soon || is_to_come || may_wait(run.task), run, "promise 4: it is stuck");
+    require(is_held || is_soon || is_to_come || may_wait(run.task) || is_closed(run.trigger), run,
+            "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
     if (expected_state(trigger) != TriggerState::active || !trigger.shown || !trigger.next) continue;
     const auto next = trigger.shown->next_fire_time;
     const bool is_far =
         trigger.plan.kind == Plan::Kind::fixed_delay && next > now_ + trigger.plan.period + waited_for;
-    if (is_far || (next ? next <= now_ - delay_ && !may_wait(trigger.task) : !with_open_runs.contains(name)))
+    if (is_far || (next ? next <= now_ - delay_ && !may_wait(trigger.task) && !is_closed(name)
+                        : !with_open_runs.contains(name)))
       throw std::runtime_error(fmt::format("promise 4: {} is stuck at {}", name, show(next)));
   }
 }
@@ -365,31 +389,29 @@ void Model::set_calendar(Closure closure) {
 
 void Model::pause(const std::string& name) {
   TriggerModel& trigger = triggers_.at(name);
-  require_none_overdue(trigger);
-  if (!trigger.has_ended() && !trigger.is_removed) trigger.is_paused = true;
+  if (trigger.plan.kind != Plan::Kind::one_shot) require_none_overdue(trigger);
+  const bool has_runs =
+      std::ranges::any_of(open_, [&](std::int64_t cursor) { return records_.at(cursor).trigger == name; });
+  if ((!trigger.has_ended() || has_runs) && !trigger.is_removed) trigger.is_paused = true;
 }
 
 void Model::resume(const std::string& name) {
   TriggerModel& trigger = triggers_.at(name);
-  if (TaskModel& task = tasks_.at(trigger.task); task.paused_at) {
-    for (auto& [other, its] : triggers_) {
-      if (its.task == trigger.task) pause(other);
-    }
-    task.paused_at.reset();
-  }
   if (trigger.is_paused || trigger.is_removed) trigger.go_on_from(now_);
   trigger.is_paused = trigger.is_removed = false;
 }
 
-void Model::pause_task(const std::string& name) {
-  if (auto& paused_at = tasks_.at(name).paused_at; !paused_at) paused_at = now_;
-}
-
-void Model::resume_task(const std::string& task) {
-  for (auto& [name, trigger] : triggers_) {
-    if (trigger.task == task && !trigger.is_removed) resume(name);
+void Model::set_hold(const std::string& layer, bool is_held) {
+  is_held ? void(holds_.insert(layer)) : void(holds_.erase(layer));
+  for (auto& [task_name, task] : tasks_) {
+    if (holds_.contains(all) || holds_.contains(service) || holds_.contains(task_name)) {
+      if (!task.paused_at) task.paused_at = now_;
+    } else if (std::exchange(task.paused_at, std::nullopt)) {
+      for (auto& [name, trigger] : triggers_) {
+        if (trigger.task == task_name && !trigger.is_paused && !trigger.is_removed) trigger.go_on_from(now_);
+      }
+    }
   }
-  tasks_.at(task).paused_at.reset();
 }
 
 void Model::lose_power() {
@@ -399,6 +421,7 @@ void Model::lose_power() {
 }
 
 void Model::step_clock_back(Duration by) {
+  stepped_back_from_ = by > 1min ? Instant() : now_ + by;
   if (!records_.empty()) stepped_back_after_ = records_.rbegin()->first;
   for (auto& [name, trigger] : triggers_) {
     if (by > 1min && trigger.plan.kind != Plan::Kind::one_shot && (trigger.rewound_to || trigger.next > now_))

@@ -39,6 +39,9 @@ class Model {
   static constexpr Duration longest_lead{200};
   static constexpr Duration longest_delay{400};
 
+  static constexpr const char* all = "all";
+  static constexpr const char* service = "service";
+
   Model(const Ledger& ledger, const Instant& now, bool plans_ahead)
       : ledger_(ledger),
         now_(now),
@@ -59,8 +62,8 @@ class Model {
   void set_calendar(Closure closure);
   void pause(const std::string& name);
   void resume(const std::string& name);
-  void pause_task(const std::string& name);
-  void resume_task(const std::string& task);
+  /// `layer` is a task's name, `service` or `all`.
+  void set_hold(const std::string& layer, bool is_held);
   void redo(RunId run, int attempt) { redone_.emplace(run, attempt); }
   void cancel(const Run& run) { cancelled_.emplace(run.id, run.attempt); }
   /// The claims that the store now shows are in doubt.
@@ -131,6 +134,8 @@ class Model {
   const Duration delay_;
   Sightings sightings_;
   Closure closure_;
+  std::set<std::string> holds_;
+  std::map<std::string, RunId> keys_;
   std::map<std::string, TaskModel> tasks_;
   std::map<std::string, TriggerModel> triggers_;
   std::map<std::int64_t, Run> records_;  ///< By cursor.
@@ -142,6 +147,7 @@ class Model {
   std::set<Attempt> redone_;
   std::set<Attempt> cancelled_;
   std::set<Attempt> in_doubt_;
+  Instant stepped_back_from_;
   std::int64_t stepped_back_after_ = 0;  ///< The last record made before the clock last went back.
 };
 

@@ -43,7 +43,7 @@ class Simulation {
     constexpr std::array actions{
         &S::pass_time,  &S::pass_time,  &S::pass_time,   &S::pass_time,   &S::pass_time,  &S::pass_time,
         &S::pass_time,  &S::pass_time,  &S::put_trigger, &S::put_trigger, &S::reload,     &S::set_state,
-        &S::set_state,  &S::set_state,  &S::pause_task,  &S::touch_run,   &S::touch_run,  &S::start_node,
+        &S::set_state,  &S::set_state,  &S::set_hold,    &S::touch_run,   &S::touch_run,  &S::start_node,
         &S::start_node, &S::start_node, &S::end_node,    &S::break_disk,  &S::break_disk, &S::mend_disks,
         &S::step_clock, &S::lose_power, &S::put_calendar};
     constexpr std::array rushes{&S::approach_time, &S::approach_time, &S::approach_time,
@@ -310,19 +310,24 @@ class Simulation {
       model_.pause(name);
     } else if (!is_removed || !dropped_.contains(index)) {
       tell("resume " + name);
-      by_sql ? update("active") : operator_->resume(Target::trigger(name));
+      by_sql ? update("active") : void(operator_->resume(Target::trigger(name)));
       model_.read_records(*operator_);
       model_.resume(name);
     }
   }
 
-  void pause_task() {
-    const std::string name = fmt::format("k{}", below(tasks));
-    const bool pauses = one_in(2);
-    tell((pauses ? "pause " : "resume ") + name);
-    pauses ? operator_->pause(Target::task(name)) : operator_->resume(Target::task(name));
+  /// Pauses or resumes a task, the service or everything.
+  void set_hold() {
+    const bool is_wide = one_in(3);
+    const std::string layer =
+        is_wide ? any(std::array{Model::all, Model::service}) : fmt::format("k{}", below(tasks));
+    const Target target =
+        !is_wide ? Target::task(layer) : Target::whole_service(layer == Model::all ? "" : "default");
+    const bool pauses = one_in(is_wide ? 3 : 2);
+    tell((pauses ? "pause " : "resume ") + layer);
+    pauses ? operator_->pause(target) : void(operator_->resume(target));
     model_.read_records(*operator_);
-    pauses ? model_.pause_task(name) : model_.resume_task(name);
+    model_.set_hold(layer, pauses);
   }
 
   /// Fires a task, or cancels or redoes a recent run.
@@ -336,7 +341,7 @@ class Simulation {
     const Run run = operator_->runs({.id = id}).front();
     if (run.status > RunStatus::running) {
       tell(fmt::format("redo {}", id));
-      model_.redo(id, operator_->redo(id));
+      model_.redo(id, operator_->redo(id, IfSucceeded::again));
     } else {
       tell(fmt::format("cancel {}", id));
       operator_->cancel(id);

@@ -50,11 +50,11 @@ class Crowd {
       switch (below(10)) {
         case 0:
           node.pause(task);
-          return node.resume(task);
+          return void(node.resume(task));
         case 1:
           return void(node.fire(task));
         case 2:
-          return node.reschedule(task, fmt::format("every {}ms", 15 + below(15)));
+          return void(node.reschedule(task, fmt::format("every {}ms", 15 + below(15))));
         case 3:
           for (const Run& run : node.running()) node.cancel(run.id);
           return;

@@ -106,7 +106,8 @@ class Tour(Documented):
             ("services/files/", ["tick"]),
             ("", ["tick", "nightly", "later"]),
         ]:
-            call("POST", place + "pause")
+            call("POST", place + "pause?reason=audit")
+            self.assertEqual([hold["reason"] for hold in get("holds")["holds"]], ["audit"])
             self.assertEqual(self.names("triggers?state=paused"), held)
             call("POST", place + "resume")
             self.assertEqual(self.names("triggers?state=paused"), [])
@@ -116,13 +117,17 @@ class Tour(Documented):
     def runs(self, call, get):
         run = self.centre.outcome(call("POST", "triggers/shop/later/fire", {"params": {"a": "b"}})["id"])
         self.assertEqual((run["status"], run["trigger_name"], run["node"]), ("succeeded", "later", "one"))
-        self.assertEqual(call("POST", f"runs/{run['id']}/redo")["attempt"], 2)
+        self.assertRefused(self.centre.request("POST", f"runs/{run['id']}/redo"), 409)
+        self.assertEqual(call("POST", "redo-failed?since=2020-01-01")["ids"], [])
+        self.assertEqual(call("POST", f"runs/{run['id']}/redo?again=true")["attempt"], 2)
         self.assertEqual(len(self.centre.outcome(run["id"], attempt=2)["earlier_attempts"]), 1)
         self.assertEqual([r["attempt"] for r in get("runs?trigger=later")["items"]], [2, 1])
         self.assertEqual([r["attempt"] for r in get("runs?trigger=later&last_attempt=true")["items"]], [2])
         self.assertRefused(self.centre.request("POST", f"runs/{run['id']}/cancel"), 409)
         lanes = get("timeline?service=shop&from=2020-01-01&to=2150-01-03")["items"]
         self.assertEqual([(len(lane["runs"]), len(lane["times"])) for lane in lanes], [(2, 0), (0, 2)])
+
+        self.assertEqual(call("POST", "triggers/shop/nightly/skip?zone=UTC")["time"], "2149-12-31T19:00:00+00:00")
 
         call("PUT", "tasks/shop/far", {"class": "noop", "host": "another-node"})
         self.assertTrue(call("POST", f"runs/{call('POST', 'tasks/shop/far/fire')['id']}/cancel")["in_time"])
@@ -169,7 +174,7 @@ class Tour(Documented):
     def removal(self, call, get):
         self.assertRefused(self.centre.request("DELETE", "calendars/shop/closed"), 409)
         self.assertEqual(call("DELETE", "triggers/shop/nightly")["triggers"], 1)
-        self.assertEqual(call("DELETE", "tasks/shop/mail")["triggers"], 1)
+        self.assertEqual(call("DELETE", "tasks/shop/mail?discard=true")["triggers"], 1)
         call("DELETE", "calendars/shop/closed")
         self.assertEqual(self.names("triggers?state=active") + self.names("calendars"), ["tick"])
 
@@ -263,7 +268,7 @@ class Details(Documented):
         eventually(lambda: self.names("triggers?state=uninstalled") == ["migrate"])
         run = self.centre.get("runs?trigger=draw-prize")["items"][-1]["id"]
         self.assertIn('"drawn"', self.centre.outcome(run)["output"])
-        self.centre.call("POST", f"runs/{run}/redo")
+        self.centre.call("POST", f"runs/{run}/redo?again=true")
         self.assertIn("drawn already", self.centre.outcome(run, attempt=2)["output"])
         start_node()
         self.assertEqual(self.names("triggers?state=uninstalled"), ["migrate"])

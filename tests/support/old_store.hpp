@@ -39,7 +39,8 @@ class OldStore : public StoreUnderTest {
     return sql(
         "SELECT * FROM tasks ORDER BY name; "
         "SELECT * FROM triggers WHERE name NOT IN ('reminder', 'typo') ORDER BY name; "
-        "SELECT * FROM runs ORDER BY id, attempt");
+        "SELECT id, service, task, trigger_name, scheduled_time, started_time, finished_time, status, rule, "
+        "missed, attempt, node, message, output FROM runs ORDER BY id, attempt");
   }
 
  private:

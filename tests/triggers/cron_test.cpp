@@ -1,4 +1,5 @@
 #include "times.hpp"
+#include "triggers/src/respelling.hpp"
 
 #include <fstream>
 #include <sstream>
@@ -103,13 +104,30 @@ TEST_CASE("special days") {
 
 TEST_CASE("each dialect numbers the days of the week in its own way") {
   for (const std::string text :
-       {"0 9 * * 0", "0 9 * * 7", "0 0 9 ? * 1", "0 0 9 * * 1 *", "spring 0 0 9 * * 7", "SPRING 0 0 9 ? * 0",
-        "0 0 9 * * SUN", "0 9 * * Sunday", "cron 0 9 * * sun"}) {
+       {"0 9 * * 0", "0 9 * * 7", "0 0 9 ? * 1", "0 0 9 ? * 1 *", "0 0 9 * * SUN *", "spring 0 0 9 * * 7",
+        "SPRING 0 0 9 ? * 0", "0 0 9 * * SUN", "0 9 * * Sunday", "cron 0 9 * * sun"}) {
     CAPTURE(text);
     CHECK(from_2026(text, 2) == "2026-01-04 09:00, 2026-01-11 09:00");
   }
   CHECK(from_2026("0 0 9 * * 1-7", 1) == "2026-01-01 09:00");
   CHECK(Schedule::parse("spring 0 0 9 * * */3").describe() == "at 09:00 on Monday, Thursday and Sunday");
+}
+
+TEST_CASE("seven fields that were read as Quartz's are respelt with a '?'") {
+  using namespace detent::triggers;
+  CHECK(respell_schedule("0 0 9 * * 1-5 *") == "0 0 9 ? * 1-5 *");
+  CHECK(respell_schedule("Cron 0 0 9, 17 1/1 * 6L 2030") == "0 0 9, 17 ? * 6l 2030");
+  CHECK(respell_schedule("0 0 9 * * L *") == "0 0 9 ? * l *");
+  CHECK(respell_schedule("0 0 9 15 * 1-6,L *") == "0 0 9 15 * ? *");
+  for (const std::string text :
+       {"0 0 9 * * MON *", "0 0 9 ? * 1 *", "0 0 9 * * 1", "0 0 9 * * 0 *", "0 0 9 13 * 6 *",
+        "0 0 25 * * 1 *", "every 1h from 9am to 5pm repeat 3", "@every 1h", ""}) {
+    CAPTURE(text);
+    CHECK(!respell_schedule(text));
+  }
+  CHECK(respell_calendar("base Days; CRON: * * * * * 1 * # Sun\ncron * * * * 1") ==
+        "base Days; cron * * * ? * 1 * # Sun\ncron * * * * 1");
+  CHECK(!respell_calendar("weekdays sun # cron * * * * * 1 *"));
 }
 
 TEST_CASE("two day fields mean either in a crontab, and both in Spring") {
@@ -134,6 +152,8 @@ TEST_CASE("a bad expression is refused, naming the field") {
                                   {"0 0 0 29 2 ? 2027", "never comes"},
                                   {"0 0 9 * * 1", "put 'spring ' in front"},
                                   {"0 0 9 * * 0", "put 'spring ' in front"},
+                                  {"0 0 9 * * 1-5 *", "is ambiguous"},
+                                  {"0 0 9 1/1 * 6#3 2030", "is ambiguous"},
                                   {"0 0 9 13 * FRI", "both day fields"},
                                   {"0 0 9 13 * FRI *", "put '?' in one"},
                                   {"0 0 9 ? * ?", "only one"},

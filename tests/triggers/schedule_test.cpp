@@ -30,7 +30,7 @@ TEST_CASE("every form has its kind, and is explained in plain words") {
       {"in 30s from startup", Kind::interval, "30 seconds after each startup"},
       {"@reboot", Kind::interval, "at each startup"},
       {"every hour", Kind::interval, "every hour"},
-      {"@every 90m", Kind::interval, "every 1 hour 30 minutes"},
+      {"@every 90m", Kind::interval, "every 1 hour 30 minutes, starting after 1 hour 30 minutes"},
       {"every 2d", Kind::interval, "every 2 days"},
       {"every 1 day 6 hours", Kind::interval, "every 1 day 6 hours"},
       {"EVERY  1m repeat 3 delay 5m", Kind::interval,
@@ -140,4 +140,14 @@ TEST_CASE("daily times obey the daylight-saving rule") {
   CHECK(times_after("daily 02:15, 02:45", "Europe/Berlin", "2027-03-28", 2) ==
         "2027-03-28 01:00, 2027-03-29 00:15");
   CHECK(times_after("daily 02:30", "Europe/Berlin", "2027-10-31", 2) == "2027-10-31 00:30, 2027-11-01 01:30");
+}
+
+TEST_CASE("'@every' waits one period, unless it is told when to start") {
+  const auto times = [](std::string_view text) { return first_times(text, "2027-01-31 09:00", 2); };
+  CHECK(times("@every 12h") == "2027-01-31 21:00, 2027-02-01 09:00");
+  CHECK(times("@every 1 month") == "2027-02-28 09:00, 2027-03-31 09:00");
+  CHECK(times("@every 12h repeat 0") == "2027-01-31 21:00, never");
+  CHECK(times("@every 12h delay 0s") == "2027-01-31 09:00, 2027-01-31 21:00");
+  CHECK(times("@every 2 days at 10:00") == "2027-01-31 10:00, 2027-02-02 10:00");
+  CHECK(times("every 12h") == "2027-01-31 09:00, 2027-01-31 21:00");
 }

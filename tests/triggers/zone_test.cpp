@@ -157,3 +157,14 @@ TEST_CASE("a zone name opens no file outside the zone database") {
     CHECK_THROWS_AS(Zone::named(name), InvalidInput);
   }
 }
+
+TEST_CASE("a zone's saved rules give the same offsets on any machine") {
+  const Zone berlin = Zone::named("Europe/Berlin");
+  CHECK(&Zone::restore(berlin.name(), berlin.saved()).rules() == &berlin.rules());
+  const Zone copy = Zone::restore("Test/Copy", berlin.saved());
+  for (Instant time = utc("1890-01-01"); time < utc("2100-01-01"); time += 1000h) {
+    REQUIRE(format_local(time, copy) == format_local(time, berlin));
+  }
+  CHECK(Zone::named("+08:00").saved() == "");
+  CHECK_THROWS_AS(Zone::restore("Test/Copy", "CET-1\nnonsense"), InvalidInput);
+}

@@ -25,16 +25,16 @@ class RescheduleCommand : public StoreCommand {
   }
 
   Exit execute_on(Control& store) override {
-    store.reschedule(name_, schedule_, new_zone_);
+    const ChangeCount count = store.reschedule(name_, schedule_, new_zone_);
     const TriggerInfo info = store.trigger(name_);
     const Trigger& trigger = info.trigger;
     if (json_) {
       print_json(info, zone());
       return Exit::success;
     }
-    say(fmt::format("Rescheduled {}: {}.", path_of(trigger.service, trigger.name),
-                    schedule_words(trigger, zone())));
-    if (info.declared) say("This holds until the timer's own declaration changes.");
+    say(fmt::format("{} {}: {}.", count.changed > 0 ? "Rescheduled" : "Unchanged:",
+                    path_of(trigger.service, trigger.name), schedule_words(trigger, zone())));
+    if (info.declared && count.changed > 0) say("This holds until the timer's own declaration changes.");
     show_outlook(store, {trigger.service, trigger.name, Target::Kind::trigger}, zone());
     return Exit::success;
   }
@@ -55,10 +55,12 @@ class RemoveCommand : public StoreCommand {
  private:
   void declare_own(Syntax& syntax) override {
     selection_.declare(syntax, "[SERVICE/]NAME of a trigger or a task", Syntax::Times::required);
+    syntax.flag("--discard", "Remove a task although it has waiting one-shots or queued runs", discard_);
   }
 
   Exit execute_on(Control& store) override {
-    const Removal removal = store.remove(selection_.target());
+    const Removal removal =
+        store.remove(selection_.target(), discard_ ? IfWaiting::discard : IfWaiting::refuse);
     const Target& target = removal.target;
     if (json_) {
       print_json(removal);
@@ -72,6 +74,7 @@ class RemoveCommand : public StoreCommand {
   }
 
   Selection selection_;
+  bool discard_ = false;
 };
 
 /// `pause` and `resume`.
@@ -82,12 +85,13 @@ class SwitchCommand : public StoreCommand {
 
   About about() const override {
     if (pausing_) {
-      return {"pause",
-              "Stop firing a trigger, a task, a service or everything",
-              {"detent pause backup", "detent pause --service billing"}};
+      return {
+          "pause",
+          "Stop firing a trigger, a task, a service or everything",
+          {"detent pause backup", "detent pause --service billing --until 'in 2h' --reason 'new schema'"}};
     }
     return {"resume",
-            "Go on from now after a pause or an uninstall",
+            "Lift the pause at that level, or revive what was uninstalled",
             {"detent resume backup", "detent resume --all"}};
   }
 
@@ -95,28 +99,71 @@ class SwitchCommand : public StoreCommand {
   void declare_own(Syntax& syntax) override {
     selection_.declare(syntax, "[SERVICE/]NAME of a trigger or a task", Syntax::Times::optional);
     syntax.flag("--all", "Everything in the store", all_);
+    if (!pausing_) return;
+    syntax.text("--until", "TIME", "When the pause ends by itself: ISO 8601, or 'in 2h'", until_);
+    syntax.text("--reason", "TEXT", "Why, for whoever finds it paused", reason_);
+    declare_zone(syntax);
   }
 
   Exit execute_on(Control& store) override {
     if (all_ != selection_.is_empty()) throw InvalidInput("give a NAME or --service, or else --all");
     const Target target = selection_.resolve(store);
     if (pausing_) {
-      store.pause(target);
-    } else {
-      store.resume(target);
+      store.pause(target, {until_.empty() ? std::nullopt
+                                          : std::optional(parse_time("--until", until_, zone(), store.now())),
+                           reason_});
     }
+    std::vector<Hold> holds = pausing_ ? store.holds(target) : store.resume(target);
     if (json_) {
-      print_fields({{"subject", describe(target)}, {"paused", pausing_}});
+      print_fields({{"subject", describe(target)}, {"paused", pausing_}, {"holds", std::ssize(holds)}});
       return Exit::success;
     }
-    say(fmt::format("{} {}.", pausing_ ? "Paused" : "Resumed", describe(target)));
-    if (!pausing_) show_outlook(store, target, zone());
+    if (pausing_) {
+      std::erase_if(holds, [&](const Hold& hold) { return describe(hold.target) != describe(target); });
+      if (holds.empty()) say(fmt::format("There is nothing left to pause in {}.", describe(target)));
+      if (!holds.empty()) {
+        const auto until = holds.front().until;
+        say(fmt::format("Paused {}{}.", describe(target),
+                        until ? " until " + local_time(until, zone()) : ""));
+        if (!until && !until_.empty())
+          say("It was already paused with no end, and stays so.", Colour::yellow);
+      }
+      return Exit::success;
+    }
+    say(fmt::format("Resumed {}.", describe(target)));
+    show_holds(holds, "Still paused", zone());
+    show_outlook(store, target, zone());
     return Exit::success;
   }
 
   bool pausing_;
   Selection selection_;
   bool all_ = false;
+  std::string until_;
+  std::string reason_;
+};
+
+class SkipCommand : public StoreCommand {
+ public:
+  About about() const override {
+    return {"skip", "Skip a trigger's next time, with a record", {"detent skip backup"}};
+  }
+
+ private:
+  void declare_own(Syntax& syntax) override { syntax.argument("NAME", "[SERVICE/]NAME of a trigger", name_); }
+
+  Exit execute_on(Control& store) override {
+    const Instant time = store.skip(name_);
+    if (json_) {
+      print_fields({{"time", format_instant(time, zone())}});
+      return Exit::success;
+    }
+    say(fmt::format("Skipped {}.", local_time(time, zone())));
+    show_outlook(store, name_, zone());
+    return Exit::success;
+  }
+
+  std::string name_;
 };
 
 }  // namespace
@@ -126,6 +173,7 @@ void add_edits(Commands& commands) {
   commands.push_back(std::make_unique<RemoveCommand>());
   commands.push_back(std::make_unique<SwitchCommand>(SwitchCommand::To::paused));
   commands.push_back(std::make_unique<SwitchCommand>(SwitchCommand::To::resumed));
+  commands.push_back(std::make_unique<SkipCommand>());
 }
 
 }  // namespace detent::cli

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace detent::cli {
 namespace {
 
@@ -22,6 +24,8 @@ class QueueCommand : public StoreCommand {
   void declare_wait(Syntax& syntax) {
     syntax.flag("--wait", "Wait for it, show its output, and exit with 1 unless it succeeds", wait_);
   }
+
+  bool waits() const { return wait_; }
 
   Exit report(const Control& store, RunId id) const {
     Run run = attempts_of(store, id).back();
@@ -68,21 +72,59 @@ class FireCommand : public QueueCommand {
 class RedoCommand : public QueueCommand {
  public:
   About about() const override {
-    return {"redo", "Make a new attempt of a run that is over", {"detent redo 42 --wait"}};
+    return {"redo",
+            "Make a new attempt of a run that is over, or of each that failed",
+            {"detent redo 42 --wait", "detent redo --failed payout --since '2d ago' --dry-run"}};
   }
 
  private:
   void declare_own(Syntax& syntax) override {
-    declare_run_id(syntax, id_);
+    syntax.argument("RUN",
+                    "A run's number, as 'detent runs' shows it; with --failed, a [SERVICE/]NAME or nothing",
+                    subject_, Syntax::Times::optional);
+    syntax.flag("--again", "Redo the run although it succeeded", again_);
+    syntax.flag("--failed", "Redo each run whose last attempt failed", failed_);
+    syntax.text("--since", "TIME", "With --failed: those scheduled from then on", since_);
+    syntax.flag("--dry-run", "With --failed: only show them", dry_run_);
     declare_wait(syntax);
+    declare_zone(syntax);
   }
 
   Exit execute_on(Control& store) override {
-    store.redo(id_);
-    return report(store, id_);
+    if (failed_) return redo_failed(store);
+    if (subject_.empty() || dry_run_ || !since_.empty())
+      throw InvalidInput("give a RUN, or --failed with --since");
+    const RunId id =
+        from_option("RUN", [&] { return parse_integer(subject_, 1, std::numeric_limits<RunId>::max()); });
+    store.redo(id, again_ ? IfSucceeded::again : IfSucceeded::refuse);
+    return report(store, id);
   }
 
-  RunId id_ = 0;
+  Exit redo_failed(Control& store) const {
+    if (since_.empty() || again_) throw InvalidInput("--failed needs --since, and does not go with --again");
+    const Target target = subject_.empty() ? Target::all() : Target(subject_);
+    const Instant since = parse_past_time("--since", since_, zone(), store.now());
+    const auto runs = dry_run_ ? store.failed_runs(target, since) : store.redo_failed(target, since);
+    for (const Run& run : runs) {
+      json_ ? print_json(run, zone())
+            : say(fmt::format("run {}  {}  {}  {}", run.id, local_time(run.scheduled_time, zone()),
+                              path_of(run), abridged(run.message, 100)));
+    }
+    if (!json_)
+      say(fmt::format("{} {}.", dry_run_ ? "Would redo" : "Queued a new attempt of",
+                      counted(std::ssize(runs), "run")));
+    if (dry_run_ || !waits()) return Exit::success;
+    const auto failures = std::ranges::count_if(
+        runs, [&](const Run& run) { return wait_for_run(store, run.id).status != RunStatus::succeeded; });
+    if (!json_) say(fmt::format("Done: {} of {} succeeded.", std::ssize(runs) - failures, runs.size()));
+    return failures == 0 ? Exit::success : Exit::failure;
+  }
+
+  std::string subject_;
+  std::string since_;
+  bool again_ = false;
+  bool failed_ = false;
+  bool dry_run_ = false;
 };
 
 class CancelCommand : public StoreCommand {
@@ -120,6 +162,9 @@ class BackfillCommand : public StoreCommand {
   void declare_own(Syntax& syntax) override {
     syntax.argument("NAME", "[SERVICE/]NAME of a trigger; times are in its zone", name_);
     period_.declare(syntax);
+    syntax.flag("--failed", "Also redo the times that failed", options_.failed);
+    syntax.flag("--again", "Also run the times of which history cannot tell whether they ran",
+                options_.again);
     syntax.flag("--dry-run", "Only show the times", dry_run_);
     syntax.flag("--no-wait", "Queue the runs and return", no_wait_);
   }
@@ -129,20 +174,22 @@ class BackfillCommand : public StoreCommand {
     const Target target(trigger.service, trigger.name, Target::Kind::trigger);
     const Zone zone = Zone::named(trigger.zone);
     const auto [from, to] = period_.read(zone, store.now());
-    const auto times = store.missing_times(target, from, to);
+    const auto times = store.missing_times(target, from, to, options_);
     tell(fmt::format("{} has {} to run in that period.", path_of(trigger.service, trigger.name),
                      counted(std::ssize(times), "time")));
     if (dry_run_) show_times(times, zone);
     if (dry_run_ || times.empty()) return Exit::success;
 
-    const auto ids = store.backfill(target, from, to);
+    const auto ids = store.backfill(target, from, to, options_);
     if (ids.empty()) return Exit::success;
-    const std::string stuck = why_stuck(store, attempts_of(store, ids.back()).back());
+    const std::string stuck = why_stuck(store, {.service = trigger.service, .task = trigger.task});
     if (!stuck.empty() || no_wait_) {
       tell(fmt::format("Queued {}{}.", counted(std::ssize(ids), "run"),
                        stuck.empty() ? "" : ", but " + stuck));
       if (json_) {
-        for (const RunId id : ids) print_json(attempts_of(store, id).back(), zone);
+        for (const RunId id : ids) {
+          for (const Run& run : store.runs({.id = id, .limit = 1})) print_json(run, zone);
+        }
       }
       return Exit::success;
     }
@@ -164,7 +211,13 @@ class BackfillCommand : public StoreCommand {
     std::int64_t unsuccessful = 0;
     std::chrono::steady_clock::time_point last_line;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Run run = wait_for_run(store, ids[i]);
+      Run run;
+      try {
+        run = wait_for_run(store, ids[i]);
+      } catch (const NotFound&) {
+        // It has been pruned already, which a failure would not have been.
+        continue;
+      }
       const bool succeeded = run.status == RunStatus::succeeded;
       if (!succeeded) ++unsuccessful;
       const auto now = std::chrono::steady_clock::now();
@@ -184,6 +237,7 @@ class BackfillCommand : public StoreCommand {
 
   std::string name_;
   Period period_;
+  BackfillOptions options_;
   bool dry_run_ = false;
   bool no_wait_ = false;
 };

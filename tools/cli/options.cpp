@@ -133,6 +133,14 @@ Instant parse_time(const std::string& option, std::string_view text, const Zone&
   return from_option(option, [&] { return parse_time(text, zone, now); });
 }
 
+Instant parse_past_time(const std::string& option, std::string_view text, const Zone& zone, Instant now) {
+  try {
+    return now - parse_duration(text);
+  } catch (const InvalidInput&) {
+    return parse_time(option, text, zone, now);
+  }
+}
+
 void Period::declare(Syntax& syntax) {
   syntax.text("--from", "TIME", "The start: ISO 8601, 'now', 'in 2h' or '2h ago'", from_,
               Syntax::Times::required);

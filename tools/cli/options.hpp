@@ -109,6 +109,9 @@ Instant parse_time(std::string_view text, const Zone& zone, Instant now);
 /// The same for the value of `option`, which its refusal names.
 Instant parse_time(const std::string& option, std::string_view text, const Zone& zone, Instant now);
 
+/// The same, where a bare duration can only mean the past.
+Instant parse_past_time(const std::string& option, std::string_view text, const Zone& zone, Instant now);
+
 /// `--from` and `--to`.
 class Period {
  public:

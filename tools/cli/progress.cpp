@@ -73,6 +73,15 @@ void show_outlook(const Control& store, const Target& target, const Zone& zone) 
     say("Nothing fires now: " + idle + ".", Colour::yellow);
 }
 
+void show_holds(const std::vector<Hold>& holds, std::string_view label, const Zone& zone) {
+  for (const Hold& hold : holds) {
+    say(fmt::format("{}: {}, by {}{}{}.", label, describe(hold.target), hold.who,
+                    hold.until ? ", until " + local_time(hold.until, zone) : "",
+                    hold.reason.empty() ? "" : " (" + hold.reason + ")"),
+        Colour::yellow);
+  }
+}
+
 void show_attempt(const Run& run, const Zone& zone) {
   const auto status = status_cell(run.status);
   write_line(fmt::format(
@@ -92,6 +101,9 @@ void show_attempt(const Run& run, const Zone& zone) {
   line("not before", time(run.queued_until));
   line("started", time(run.started_time));
   if (run.started_time && run.finished_time) line("took", roughly(*run.finished_time - *run.started_time));
+  for (const auto& [name, value] : run.params)
+    line("param", fmt::format("{}={}", name, abridged(value, 300)));
+  line("key", run.key);
   line("rule", run.rule);
   if (run.missed > 0) line("skipped", counted(run.missed, "time"));
   line("node", run.node);

@@ -30,4 +30,7 @@ void show_outlook(const Control& store, const Target& target, const Zone& zone);
 /// Prints all that is known of one attempt.
 void show_attempt(const Run& run, const Zone& zone);
 
+/// A line for each, which starts with `label`.
+void show_holds(const std::vector<Hold>& holds, std::string_view label, const Zone& zone);
+
 }  // namespace detent::cli

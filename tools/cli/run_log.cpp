@@ -90,7 +90,7 @@ void RunLog::finished(const Run& run) {
   if (run.attempt > 1) text += fmt::format(", attempt {}", run.attempt);
   if (!run.rule.empty() && run.rule != to_string(MisfireRule::grace)) text += ", " + run.rule;
   if (run.started_time && run.finished_time && run.status != RunStatus::interrupted) {
-    const Duration late = *run.started_time - run.scheduled_time;
+    const Duration late = *run.started_time - run.ready_time;
     if (late >= std::chrono::seconds(1) && run.attempt == 1) text += fmt::format(", {} late", roughly(late));
     text += ", took " + roughly(*run.finished_time - *run.started_time);
   }

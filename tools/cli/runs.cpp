@@ -19,6 +19,11 @@ std::string run_note(const Run& run) {
   if (run.attempt > 1) parts.push_back(fmt::format("attempt {}", run.attempt));
   if (run.missed > 0) parts.push_back(counted(run.missed, "time"));
   if (!run.rule.empty() && run.rule != to_string(MisfireRule::grace)) parts.push_back(run.rule);
+  std::vector<std::string> params;
+  for (const auto& [name, value] : run.params) {
+    if (!name.starts_with("DETENT_")) params.push_back(fmt::format("{}={}", name, value));
+  }
+  if (!params.empty()) parts.push_back(abridged(fmt::to_string(fmt::join(params, " ")), 60));
   if (!run.message.empty()) parts.push_back(abridged(run.message, 100));
   return fmt::to_string(fmt::join(parts, "; "));
 }
@@ -38,7 +43,7 @@ class RunsCommand : public StoreCommand {
     declare_list(syntax, "--status", "STATUS",
                  "Only queued, running, succeeded, failed, timed_out, cancelled, interrupted or skipped",
                  [this](std::string_view word) { query_.statuses.push_back(parse_run_status(word)); });
-    syntax.flag("--failed", "Only failed, timed_out and interrupted", failed_);
+    syntax.flag("--failed", "Only runs whose last attempt failed, timed out or was interrupted", failed_);
     syntax.text("--since", "TIME", "Only those scheduled from then on: ISO 8601, or '2h ago'", since_);
     syntax.text("--until", "TIME", "Only those scheduled before then", until_);
     syntax.flag("--output", "Show each run in full, with its output", query_.with_output);
@@ -50,11 +55,12 @@ class RunsCommand : public StoreCommand {
   Exit execute_on(Control& store) override {
     select(store);
     if (failed_) {
+      query_.last_attempts = true;
       query_.statuses.insert(query_.statuses.end(),
                              {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted});
     }
-    if (!since_.empty()) query_.since = past_time("--since", since_, store.now());
-    if (!until_.empty()) query_.until = past_time("--until", until_, store.now());
+    if (!since_.empty()) query_.since = parse_past_time("--since", since_, zone(), store.now());
+    if (!until_.empty()) query_.until = parse_past_time("--until", until_, zone(), store.now());
 
     if (query_.id) {
       query_.with_output = true;
@@ -71,19 +77,13 @@ class RunsCommand : public StoreCommand {
   /// A number that names no trigger or task is taken for a run.
   void select(const Control& store) {
     try {
-      query_.target = selection_.resolve(store);
+      // Not the resolved one, which for a task with one trigger of its name would leave out runs fired by
+      // hand.
+      selection_.resolve(store);
+      query_.target = selection_.target();
     } catch (const NotFound&) {
       if (!query_.id) query_.id = to_integer(selection_.target().name);
       if (!query_.id) throw;
-    }
-  }
-
-  /// Here a bare duration can only mean the past.
-  Instant past_time(const std::string& option, const std::string& text, Instant now) const {
-    try {
-      return now - parse_duration(text);
-    } catch (const InvalidInput&) {
-      return parse_time(option, text, zone(), now);
     }
   }
 
@@ -96,7 +96,7 @@ class RunsCommand : public StoreCommand {
     } else {
       const auto& start = run.started_time;
       table_.add({run.id, local_time(run.scheduled_time, zone()), path_of(run), status_cell(run.status),
-                  start ? roughly(std::max(*start - run.scheduled_time, Duration())) : "-",
+                  start ? roughly(std::max(*start - run.ready_time, Duration())) : "-",
                   start && run.finished_time ? roughly(*run.finished_time - *start) : "-", run_note(run)});
     }
     ++shown_;
@@ -113,12 +113,16 @@ class RunsCommand : public StoreCommand {
     if (json_) return;
     if (shown_ == 0) say("There are no such runs.");
     if (more) say(fmt::format("These are the latest {}; --limit or --all shows more.", shown_));
+    const auto start = more ? std::nullopt : store.history_start(query_.target);
+    if (start && query_.since < start)
+      say(fmt::format("History before {} has been pruned, but for failures.", local_time(start, zone())));
   }
 
   /// A record keeps its cursor when it ends, so those that were live when first seen are looked at again.
   [[noreturn]] void follow(const Control& store) {
     RunQuery fresh = query_;
     fresh.statuses.clear();
+    fresh.last_attempts = false;
     fresh.limit = 1;
     const auto latest = store.runs(fresh);
     fresh.after = latest.empty() ? 0 : latest.front().cursor;
@@ -139,7 +143,7 @@ class RunsCommand : public StoreCommand {
       for (const Run& run : runs) {
         fresh.after = run.cursor;
         if (!is_over(run.status)) pending[run.cursor] = run.id;
-        show_if_wanted(run);
+        show_if_wanted(store, run);
       }
       if (!pending.empty()) show_ended(store, pending);
       table_.print();
@@ -165,15 +169,16 @@ class RunsCommand : public StoreCommand {
     std::erase_if(pending, [&](const auto& entry) {
       if (live.contains(entry.first)) return false;
       for (const Run& run : store.runs({.id = entry.second, .with_output = query_.with_output})) {
-        if (run.cursor == entry.first) show_if_wanted(run);
+        if (run.cursor == entry.first) show_if_wanted(store, run);
       }
       return true;
     });
   }
 
-  void show_if_wanted(const Run& run) {
+  void show_if_wanted(const Control& store, const Run& run) {
     const auto& wanted = query_.statuses;
-    if (wanted.empty() ? is_over(run.status) : std::ranges::count(wanted, run.status) > 0) show(run);
+    if (!(wanted.empty() ? is_over(run.status) : std::ranges::count(wanted, run.status) > 0)) return;
+    if (!query_.last_attempts || attempts_of(store, run.id).back().attempt == run.attempt) show(run);
   }
 
   Selection selection_;

@@ -121,7 +121,10 @@ std::optional<std::string> carry_cron(std::vector<std::string> fields, int line,
     return is_quartz && i == weekday ? quartz_weekdays : field_ranges.at(is_quartz ? i : i + 1);
   };
   // With no `?`, Detent could not tell Quartz's weekday numbers from Spring's.
-  if (is_quartz && fields[day] == "*" && fields[weekday] != "*" && fields[weekday] != "?") fields[day] = "?";
+  constexpr std::array<std::string_view, 5> every_day{"*", "*/1", "1/1", "/1", "1-31"};
+  if (is_quartz && std::ranges::count(every_day, fields[day]) != 0 && fields[weekday] != "*" &&
+      fields[weekday] != "?")
+    fields[day] = "?";
   const std::string written = spaced(fields);
 
   // Of a crontab's two day fields, both must match if one starts with `*`, and otherwise either.

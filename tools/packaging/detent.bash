@@ -48,7 +48,7 @@ _detent() {
     '' | calendar) _detent_offer < <(sed -nE '/^Commands:/,/^$/s/^  ([a-z]+).*/\1/p' <<<"$help") ;;
     'calendar set' | 'calendar remove') _detent_offer < <(_detent_names calendar list) ;;
     drain) _detent_offer < <(_detent_names nodes) ;;
-    list | runs | why | reschedule | remove | pause | resume | fire | backfill)
+    list | runs | why | reschedule | remove | pause | resume | skip | fire | backfill)
       _detent_offer < <(_detent_names list --limit 2000; _detent_names list --tasks --limit 2000)
       ;;
   esac

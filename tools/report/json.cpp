@@ -65,7 +65,7 @@ Json field_json(const FieldValue& value, const Zone& zone) {
 
 Json to_json(const TaskInfo& info, const Zone& zone) {
   const Task& task = info.task;
-  Json json = with_room_for(fields<Task>().size() + 8);
+  Json json = with_room_for(fields<Task>().size() + 9);
   json["service"] = task.service;
   json["name"] = task.name;
   add_fields(json, task, zone, false);
@@ -73,6 +73,7 @@ Json to_json(const TaskInfo& info, const Zone& zone) {
   Json& http = json["http"];
   if (!task.http.urls.empty()) add_fields(http, task, zone, true);
   json["paused"] = info.paused;
+  json["retiring"] = info.retiring;
   json["declared"] = info.declared;
   json["problem"] = or_null(info.problem);
   json["change"] = change_json(info.change, zone);
@@ -103,7 +104,7 @@ Json to_json(const TriggerInfo& info, const Zone& zone) {
 }
 
 Json to_json(const Run& run, const Zone& zone) {
-  Json json = with_room_for(15);
+  Json json = with_room_for(18);
   json["id"] = run.id;
   json["service"] = run.service;
   json["task"] = run.task;
@@ -119,6 +120,23 @@ Json to_json(const Run& run, const Zone& zone) {
   json["node"] = or_null(run.node);
   json["message"] = or_null(run.message);
   json["output"] = or_null(run.output);
+  json["ready_time"] = to_json(run.ready_time, zone);
+  json["params"] = object_of(run.params);
+  json["idempotency_key"] = or_null(run.key);
+  return json;
+}
+
+Json to_json(const Hold& hold, const Zone& zone) {
+  const Target& target = hold.target;
+  Json json;
+  json["level"] = target.name.empty() ? (target.service.empty() ? "all" : "service")
+                                      : (target.kind == Target::Kind::task ? "task" : "trigger");
+  json["service"] = or_null(target.service);
+  json["name"] = or_null(target.name);
+  json["who"] = hold.who;
+  json["since"] = to_json(hold.since, zone);
+  json["until"] = to_json(hold.until, zone);
+  json["reason"] = or_null(hold.reason);
   return json;
 }
 

@@ -16,6 +16,7 @@ Json to_json(const TaskInfo& info, const Zone& zone);
 Json to_json(const TriggerInfo& info, const Zone& zone);
 /// `output` is null unless the query asked for it and the run left some.
 Json to_json(const Run& run, const Zone& zone);
+Json to_json(const Hold& hold, const Zone& zone);
 Json to_json(const NodeInfo& node, const Zone& zone);
 Json to_json(const std::optional<Instant>& instant, const Zone& zone);
 Json to_json(const ServiceInfo& service);

@@ -183,7 +183,7 @@ Task task_from(Fields fields, const Place& place) {
     task.http.urls = {url};
   }
   fields.require(url.empty() || url == task.http.urls.front(), "url", "the first of http.urls, or left out");
-  fields.finish({"paused", "declared", "problem", "change"});
+  fields.finish({"paused", "retiring", "declared", "problem", "change"});
   return task;
 }
 

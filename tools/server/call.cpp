@@ -74,6 +74,12 @@ void Call::require_reach(std::string_view service) const {
   throw Refusal(403, fmt::format("the token '{}' is only for the service '{}'", grant.name, grant.service));
 }
 
+Target filter_of(const Call& call) {
+  if (!call.text("trigger").empty()) return {call.service(), call.text("trigger"), Target::Kind::trigger};
+  if (!call.text("task").empty()) return {call.service(), call.text("task"), Target::Kind::task};
+  return Target::whole_service(call.service());
+}
+
 TriggerInfo one_trigger(const Call& call, const Target& target) {
   const auto found = call.control.triggers({.target = call.control.resolve(target)});
   if (found.empty()) throw NotFound("there is no trigger '" + target.name + "'");

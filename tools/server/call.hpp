@@ -64,6 +64,9 @@ Target named(const Call& call) {
   return {call.service(), call.path.at("name"), kind};
 }
 
+/// The trigger, task or service that the query names.
+Target filter_of(const Call& call);
+
 /// Throws NotFound.
 TriggerInfo one_trigger(const Call& call, const Target& target);
 /// Every attempt of the run that the path names, newest first. Throws NotFound.

@@ -48,21 +48,28 @@ template <Target::Kind kind>
 Json remove_named(const Call& call) {
   const Target target = named<kind>(call);
   if (kind == a_task) guard_task(call, target.service, target.name);
-  return report::to_json(store(call).remove(target));
+  return report::to_json(
+      store(call).remove(target, call.flag("discard") ? IfWaiting::discard : IfWaiting::refuse));
 }
 
 Target whole_service(const Call& call) { return Target::whole_service(call.service()); }
 
 template <Target (*target)(const Call&)>
 Json pause_all_of(const Call& call) {
-  store(call).pause(target(call));
+  store(call).pause(target(call), {call.instant("until"), call.text("reason")});
   return done();
 }
 
 template <Target (*target)(const Call&)>
 Json resume_all_of(const Call& call) {
-  store(call).resume(target(call));
-  return done();
+  Json holds = Json::array();
+  for (const Hold& hold : store(call).resume(target(call)))
+    holds.push_back(report::to_json(hold, Zone::utc()));
+  return {{"holds", holds}};
+}
+
+Json skip(const Call& call) {
+  return {{"time", report::to_json(store(call).skip(named<a_trigger>(call)), call.zone())}};
 }
 
 template <Target::Kind kind>
@@ -77,12 +84,22 @@ Json fire(const Call& call) {
 
 Json backfill(const Call& call) {
   const auto [from, to] = call.period();
-  return {{"ids", store(call).backfill(named<a_trigger>(call), from, to)}};
+  return {{"ids", store(call).backfill(named<a_trigger>(call), from, to,
+                                       {call.flag("failed"), call.flag("again")})}};
 }
 
 Json redo(const Call& call) {
   const RunId id = attempts_of(call, false).front().id;
-  return {{"id", id}, {"attempt", store(call).redo(id)}};
+  return {{"id", id},
+          {"attempt", store(call).redo(id, call.flag("again") ? IfSucceeded::again : IfSucceeded::refuse)}};
+}
+
+Json redo_failed(const Call& call) {
+  const auto since = call.instant("since");
+  if (!since) throw InvalidInput("give the parameter since");
+  Json ids = Json::array();
+  for (const Run& run : store(call).redo_failed(filter_of(call), *since)) ids.push_back(run.id);
+  return {{"ids", ids}};
 }
 
 Json cancel(const Call& call) {
@@ -117,6 +134,7 @@ std::vector<Route> change_routes() {
   const std::string trigger = "/triggers/{service}/{name}";
   const std::string task = "/tasks/{service}/{name}";
   const std::string calendar = "/calendars/{service}/{name}";
+  const std::vector<std::string> of_pause{"until", "reason", "zone"};
   return {
       {"POST",
        "/triggers",
@@ -128,22 +146,30 @@ std::vector<Route> change_routes() {
       {"PUT", trigger, "Add or overwrite a trigger", write_triggers, "ChangeCount", {}, "Trigger"},
       {"PATCH", trigger, "Give a trigger a new schedule", reschedule, "Done", {}, "Timing"},
       {"DELETE", trigger, "Remove a trigger", remove_named<a_trigger>, "Removal"},
-      {"POST", trigger + "/pause", "Pause a trigger", pause_all_of<named<a_trigger>>, "Done"},
-      {"POST", trigger + "/resume", "Resume or reinstall a trigger", resume_all_of<named<a_trigger>>, "Done"},
+      {"POST", trigger + "/pause", "Pause a trigger", pause_all_of<named<a_trigger>>, "Done", of_pause},
+      {"POST", trigger + "/resume", "Resume or reinstall a trigger", resume_all_of<named<a_trigger>>,
+       "Holds"},
+      {"POST", trigger + "/skip", "Skip its next time", skip, "Skipped", {"zone"}},
       {"POST", trigger + "/fire", "Run a trigger now", fire<a_trigger>, "Fired", {}, "Fire"},
       {"POST",
        trigger + "/backfill",
        "Run its past times that have no run",
        backfill,
        "Backfilled",
-       {"from", "to", "zone"}},
+       {"from", "to", "failed", "again", "zone"}},
       {"POST", "/tasks", "Add one task or many, in one transaction", write_tasks, "ChangeCount", {}, "Tasks"},
       {"PUT", task, "Add or overwrite a task", write_tasks, "ChangeCount", {}, "Task"},
-      {"DELETE", task, "Remove a task and its triggers", remove_named<a_task>, "Removal"},
-      {"POST", task + "/pause", "Pause a task", pause_all_of<named<a_task>>, "Done"},
-      {"POST", task + "/resume", "Resume or reinstall a task", resume_all_of<named<a_task>>, "Done"},
+      {"DELETE", task, "Remove a task and its triggers", remove_named<a_task>, "Removal", {"discard"}},
+      {"POST", task + "/pause", "Pause a task", pause_all_of<named<a_task>>, "Done", of_pause},
+      {"POST", task + "/resume", "Resume or reinstall a task", resume_all_of<named<a_task>>, "Holds"},
       {"POST", task + "/fire", "Run a task now", fire<a_task>, "Fired", {}, "Fire"},
-      {"POST", "/runs/{id}/redo", "Start a new attempt of a run that is over", redo, "Fired"},
+      {"POST", "/runs/{id}/redo", "Start a new attempt of a run that is over", redo, "Fired", {"again"}},
+      {"POST",
+       "/redo-failed",
+       "Redo each run whose last attempt failed",
+       redo_failed,
+       "Backfilled",
+       {"service", "task", "trigger", "since", "zone"}},
       {"POST", "/runs/{id}/cancel", "Cancel a run", cancel, "Cancelled"},
       {"PUT",
        "/services/{service}",
@@ -152,10 +178,10 @@ std::vector<Route> change_routes() {
        "ChangeCount",
        {},
        "Declaration"},
-      {"POST", "/services/{service}/pause", "Pause a service", pause_all_of<whole_service>, "Done"},
-      {"POST", "/services/{service}/resume", "Resume a service", resume_all_of<whole_service>, "Done"},
-      {"POST", "/pause", "Pause all that the token reaches", pause_all_of<whole_service>, "Done"},
-      {"POST", "/resume", "Resume all that the token reaches", resume_all_of<whole_service>, "Done"},
+      {"POST", "/services/{service}/pause", "Pause a service", pause_all_of<whole_service>, "Done", of_pause},
+      {"POST", "/services/{service}/resume", "Resume a service", resume_all_of<whole_service>, "Holds"},
+      {"POST", "/pause", "Pause all that the token reaches", pause_all_of<whole_service>, "Done", of_pause},
+      {"POST", "/resume", "Resume all that the token reaches", resume_all_of<whole_service>, "Holds"},
       {"PUT", calendar, "Add or overwrite a calendar", write_calendar, "ChangeCount", {}, "Calendar"},
       {"DELETE", calendar, "Remove a calendar", remove_calendar, "Done"},
       {"POST", "/nodes/{name}/drain", "Have a node take no more work", drain<true>, "Done"},

@@ -82,7 +82,7 @@ struct Health::Counts {
     skipped_times += run.missed;
     if (!run.started_time) return;
     // A retry and a backfill keep a scheduled time that they were never meant to meet.
-    if (run.attempt == 1 && run.rule != "backfill") lateness.add(*run.started_time - run.scheduled_time);
+    if (run.attempt == 1 && run.rule != "backfill") lateness.add(*run.started_time - run.ready_time);
     if (run.finished_time) duration.add(*run.finished_time - *run.started_time);
   }
 

@@ -44,12 +44,6 @@ std::optional<std::int64_t> cut_to_page(std::vector<Record>& records, std::int64
   return records.back().cursor;
 }
 
-Target filter_of(const Call& call) {
-  if (!call.text("trigger").empty()) return {call.service(), call.text("trigger"), Kind::trigger};
-  if (!call.text("task").empty()) return {call.service(), call.text("task"), Kind::task};
-  return Target::whole_service(call.service());
-}
-
 std::vector<Instant> coming_times(const Call& call, const TriggerInfo& info, std::size_t count) {
   try {
     const auto calendars = info.trigger.calendar.empty() ? std::vector<NamedCalendar>()
@@ -107,7 +101,8 @@ Json explain(const Call& call) {
 
 Json list_missing(const Call& call) {
   const auto [from, to] = call.period();
-  auto times = call.control.missing_times(named<Kind::trigger>(call), from, to);
+  auto times = call.control.missing_times(named<Kind::trigger>(call), from, to,
+                                          {call.flag("failed"), call.flag("again")});
   const auto count = std::ssize(times);
   times.resize(std::min(count, call.amount("limit", default_page)));
   return {{"count", count}, {"times", array_of(times, call.zone())}};
@@ -120,18 +115,17 @@ Json list_runs(const Call& call) {
                  .until = call.instant("until"),
                  .before = call.number("before"),
                  .after = call.number("after"),
-                 .limit = limit + 1};
+                 .limit = limit + 1,
+                 .last_attempts = call.flag("last_attempt")};
   for (const auto& status : call.list("status")) query.statuses.push_back(parse_run_status(status));
   auto runs = call.control.runs(query);
   auto next = cut_to_page(runs, limit);
   if (query.after) next = runs.empty() ? *query.after : runs.back().cursor;
-  if (call.flag("last_attempt")) {
-    std::erase_if(runs, [&](const Run& run) {
-      const auto latest = call.control.runs({.id = run.id, .limit = 1});
-      return !latest.empty() && latest[0].attempt > run.attempt;
-    });
-  }
   return page_of(array_of(runs, call.zone()), next);
+}
+
+Json list_holds(const Call& call) {
+  return {{"holds", array_of(call.control.holds(filter_of(call)), call.zone())}};
 }
 
 Json get_run(const Call& call) {
@@ -256,7 +250,13 @@ std::vector<Route> query_routes() {
        "The times that a backfill would run",
        list_missing,
        "Missing",
-       {"from", "to", "limit", "zone"}},
+       {"from", "to", "failed", "again", "limit", "zone"}},
+      {"GET",
+       "/holds",
+       "The pauses that cover a service, task or trigger, or lie within it",
+       list_holds,
+       "Holds",
+       {"service", "task", "trigger", "zone"}},
       {"GET", "/tasks", "List tasks", list_tasks, "TaskPage", {"service", "after", "limit", "zone"}},
       {"GET", "/tasks/{service}/{name}", "A task", get_task, "Task", {"zone"}},
       {"GET",

@@ -56,6 +56,13 @@ Verdict<LocalTime> judge(const Exclusions& rules, const Ranges<Date>& workdays, 
   return verdict;
 }
 
+bool has_time_of_day(const Exclusions& rules) {
+  return std::ranges::any_of(rules.times_of_day.all(),
+                             [](const auto& range) { return range.end - range.begin < 24h; }) ||
+         std::ranges::any_of(rules.crons,
+                             [](const Cron& cron) { return cron.times.count_before(24h) < 24h / 1s; });
+}
+
 }  // namespace
 }  // namespace triggers
 
@@ -71,6 +78,21 @@ triggers::Stretch Calendar::Rules::stretch_at(Instant instant, const Zone& zone)
     verdict.add(local.excluded, std::min(to_instant(local.until, period.offset), period.end));
   }
   return {verdict.excluded, verdict.until};
+}
+
+std::optional<Instant> Calendar::closed_until(Instant instant, const Zone& zone) const {
+  using namespace triggers;
+  if (std::ranges::none_of(rules_->exclusions, has_time_of_day)) return std::nullopt;
+  // After this many stretches it gives the end of the last, from which a caller asks again.
+  constexpr int most_stretches = 1000;
+  std::optional<Instant> until;
+  for (int stretches = 0; stretches < most_stretches; ++stretches) {
+    const Stretch stretch = rules_->stretch_at(until.value_or(bounded(instant)), zone);
+    if (!stretch.excluded) break;
+    if (stretch.until > latest_instant) return std::nullopt;
+    until = stretch.until;
+  }
+  return until;
 }
 
 bool Calendar::excludes(Instant instant, const Zone& zone) const {

@@ -1,4 +1,5 @@
 #include "calendar_rules.hpp"
+#include "respelling.hpp"
 #include "spelling.hpp"
 #include "words.hpp"
 
@@ -76,7 +77,8 @@ void read_times(Scanner& in, Ranges<Duration>& times) {
 /// Reads a calendar and those that it builds on into one set of rules.
 class CalendarReader {
  public:
-  explicit CalendarReader(const Calendar::Lookup& lookup) : lookup_(lookup) {}
+  CalendarReader(const Calendar::Lookup& lookup, Zone::Lookup zones)
+      : lookup_(lookup), zones_(std::move(zones)) {}
 
   /// `zone` is that of the calendar which builds on this one.
   void read_rules(std::string_view text, std::optional<Zone> zone) {
@@ -122,12 +124,12 @@ class CalendarReader {
   }
 
  private:
-  static std::optional<Zone> own_zone(const std::vector<std::string>& lines) {
+  std::optional<Zone> own_zone(const std::vector<std::string>& lines) const {
     std::optional<Zone> zone;
     for (const std::string_view line : lines) {
       if (const auto name = after_keyword(line, "zone")) {
         if (zone) throw InvalidInput("a calendar has one zone; for another, build on a second calendar");
-        zone = Zone::named(*name);
+        zone = zones_(*name);
       }
     }
     return zone;
@@ -194,6 +196,7 @@ class CalendarReader {
   }
 
   const Calendar::Lookup& lookup_;
+  Zone::Lookup zones_;
   Calendar::Rules rules_;
   std::vector<std::string> path_;  ///< The calendars being read, outermost first.
   std::set<std::pair<std::string, std::string>>
@@ -202,16 +205,36 @@ class CalendarReader {
 };
 
 }  // namespace
+
+std::optional<std::string> respell_calendar(std::string_view rules) {
+  std::string text(rules);
+  for (const std::string& line : split_rules(rules)) {
+    const std::string cleaned = plain(line);
+    Scanner in(cleaned);
+    if (in.word() != "cron") continue;
+    in.take(":");
+    const std::optional<std::string> cron = respell_cron(in.rest());
+    if (!cron) continue;
+    // A comment may hold the same words, so the first match need not be the rule.
+    const std::string_view written = trim(line);
+    const std::string rule = "cron " + *cron;
+    for (std::size_t at = 0; (at = text.find(written, at)) != std::string::npos; at += rule.size()) {
+      text.replace(at, written.size(), rule);
+    }
+  }
+  return text == rules ? std::nullopt : std::optional(text);
+}
+
 }  // namespace triggers
 
 Calendar Calendar::parse(std::string_view rules, const Lookup& lookup) {
-  triggers::CalendarReader reader(lookup);
+  triggers::CalendarReader reader(lookup, Zone::named);
   reader.read_rules(rules, std::nullopt);
   return Calendar(reader.result());
 }
 
-Calendar Calendar::named(std::string_view names, const Lookup& lookup) {
-  triggers::CalendarReader reader(lookup);
+Calendar Calendar::named(std::string_view names, const Lookup& lookup, const Zone::Lookup& zones) {
+  triggers::CalendarReader reader(lookup, zones);
   reader.read_named(names, std::nullopt);
   return Calendar(reader.result());
 }

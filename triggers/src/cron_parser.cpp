@@ -1,5 +1,7 @@
 #include "cron.hpp"
+#include "respelling.hpp"
 #include "spelling.hpp"
+#include "words.hpp"
 
 #include <detent/text.hpp>
 
@@ -120,11 +122,16 @@ WeekDays parse_week_days(std::string_view text, const CronField& field) {
   return days;
 }
 
-/// Six fields without `?` may be Spring's or Quartz's, which number the days of the week differently.
-void check_readings_agree(std::string_view week_days, const DateFields& spring) {
+/// `unmarked` is six fields without `?`, and `unmarked_with_year` seven. Quartz counts their days of the week
+/// from Sunday, and Spring and supercronic from Monday.
+enum class Dialect { crontab, quartz, spring, unmarked, unmarked_with_year };
+
+void check_readings_agree(std::string_view week_days, const DateFields& spring, Dialect dialect) {
+  const bool has_year = dialect == Dialect::unmarked_with_year;
   if (!spring.month_days.is_all() && spring.week_days.every != every_weekday) {
     throw InvalidInput(
-        "both day fields are set; put '?' in one, or put 'spring ' in front for the days that match both");
+        fmt::format("both day fields are set; put '?' in one{}",
+                    has_year ? "" : ", or put 'spring ' in front for the days that match both"));
   }
   try {
     if (parse_week_days(week_days, quartz_week_field) == spring.week_days) return;
@@ -132,12 +139,11 @@ void check_readings_agree(std::string_view week_days, const DateFields& spring) 
     // Day 0 is Spring's alone, and the cure is the same.
   }
   throw InvalidInput(fmt::format(
-      "day of week field {} is ambiguous, since 1 is Sunday in Quartz and Monday in Spring; write day names "
-      "such as MON-FRI, or put 'spring ' in front, or for Quartz's numbers put '?' in the day of month field",
-      excerpt(week_days)));
+      "day of week field {} is ambiguous, since 1 is Sunday in Quartz and Monday in {}; write day names "
+      "such as MON-FRI, {}or for Quartz's numbers put '?' in the day of month field",
+      excerpt(week_days), has_year ? "supercronic" : "Spring",
+      has_year ? "" : "or put 'spring ' in front, "));
 }
-
-enum class Dialect { crontab, quartz, spring, spring_or_quartz };
 
 DateFields parse_date_fields(std::string_view month_days, std::string_view months, std::string_view week_days,
                              Dialect dialect) {
@@ -157,7 +163,9 @@ DateFields parse_date_fields(std::string_view month_days, std::string_view month
                                                                                : spring_week_field);
   }
   fields.either = dialect == Dialect::crontab && !month_days.starts_with('*') && !week_days.starts_with('*');
-  if (dialect == Dialect::spring_or_quartz) check_readings_agree(week_days, fields);
+  if (dialect == Dialect::unmarked || dialect == Dialect::unmarked_with_year) {
+    check_readings_agree(week_days, fields, dialect);
+  }
   if (dialect == Dialect::quartz && !fields.month_days.is_all() && fields.week_days.every != every_weekday) {
     throw InvalidInput("both the day of month and day of week fields are set; put '?' in one");
   }
@@ -206,7 +214,17 @@ Dialect dialect_of(const std::vector<std::string_view>& fields, bool spring) {
   }
   if (spring) return Dialect::spring;
   if (count == 5) return Dialect::crontab;
-  return count == 7 || fields[3] == "?" || fields[5] == "?" ? Dialect::quartz : Dialect::spring_or_quartz;
+  if (fields[3] == "?" || fields[5] == "?") return Dialect::quartz;
+  return count == 7 ? Dialect::unmarked_with_year : Dialect::unmarked;
+}
+
+bool is_cron(std::string_view text) {
+  try {
+    parse_cron(text);
+    return true;
+  } catch (const InvalidInput&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -253,6 +271,21 @@ Cron parse_cron(std::string_view text) {
                                    fields.size() == 7 ? " of year " + excerpt(fields[6]) : ""));
   }
   return cron;
+}
+
+// Seven fields were Quartz's even without a `?`, so one goes in the day field that says nothing.
+std::optional<std::string> respell_cron(std::string_view text) {
+  const std::vector<std::string_view> written = split_fields(trim(text));
+  if (written.size() != 7 || written[3] == "?" || written[5] == "?" || is_cron(text)) return std::nullopt;
+  std::vector<std::string> fields(written.begin(), written.end());
+  try {
+    const DateFields dates = parse_date_fields(fields[3], fields[4], fields[5], Dialect::quartz);
+    fields[dates.month_days.is_all() ? 3 : 5] = "?";
+  } catch (const InvalidInput&) {
+    return std::nullopt;
+  }
+  const std::string marked = join(fields, " ");
+  return is_cron(marked) ? std::optional(marked) : std::nullopt;
 }
 
 }  // namespace detent::triggers

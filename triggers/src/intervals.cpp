@@ -117,8 +117,9 @@ class IntervalRule final : public Schedule::Rule {
 /// The endless times of a calendar interval. Each is worked out from the origin, so none drifts.
 class CalendarGrid {
  public:
-  CalendarGrid(CalendarStep step, std::optional<Duration> at, const Zone::Rules& zone, Instant origin)
-      : zone_(zone), origin_(origin), starts_at_origin_(!at) {
+  CalendarGrid(CalendarStep step, std::optional<Duration> at, const Zone::Rules& zone, Instant origin,
+               bool waits)
+      : zone_(zone), origin_(origin), starts_at_origin_(!at && !waits) {
     const LocalTime local = zone.local_time(origin);
     first_date_ = date_of(local);
     time_of_day_ = at.value_or(time_of_day(local));
@@ -127,7 +128,7 @@ class CalendarGrid {
     } else {
       months_ = chrono::months(step.count * (step.unit == "year" ? 12 : 1));
     }
-    if (time(0) < origin) passed_ = 1;
+    if (waits || time(0) < origin) passed_ = 1;
   }
 
   Instant time(std::int64_t index) const {
@@ -158,7 +159,7 @@ class CalendarGrid {
   Duration time_of_day_{};
   chrono::days days_{};
   chrono::months months_{};
-  std::int64_t passed_ = 0;  ///< 1 if the time of day on the first date is before the origin.
+  std::int64_t passed_ = 0;  ///< 1 if the first date has no time.
 };
 
 class CalendarIntervalRule final : public Schedule::Rule {
@@ -185,7 +186,7 @@ class CalendarIntervalRule final : public Schedule::Rule {
 
  private:
   CalendarGrid grid(const Timeline& timeline) const {
-    return {step_, at_, timeline.zone.rules(), series_.origin(timeline)};
+    return {step_, at_, timeline.zone.rules(), series_.origin(timeline), series_.waits && !timeline.start};
   }
 
   CalendarStep step_;
@@ -220,7 +221,9 @@ Instant Series::origin(const Timeline& timeline) const {
 
 std::string Series::words() const {
   std::string text;
-  if (delay != 0ms) {
+  if (waits) {
+    text = from_startup ? ", starting one period after each startup" : ", starting after one period";
+  } else if (delay != 0ms) {
     text = from_startup ? ", starting " + duration_words(delay) + " after each startup"
                         : ", starting after " + duration_words(delay);
   } else if (from_startup) {

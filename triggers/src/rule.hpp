@@ -18,6 +18,7 @@ class Schedule::Rule {
     Kind kind;
     bool finite = false;
     bool from_startup = false;
+    bool every_hour = false;  ///< Of a cron schedule: it covers all 24.
   };
 
   explicit Rule(Traits traits) : traits_(traits) {}
@@ -46,6 +47,7 @@ struct Series {
   Duration delay{};
   std::optional<std::int64_t> repeats;  ///< After the first time.
   bool from_startup = false;
+  bool waits = false;  ///< With no `start`, the first time is one step after the anchor.
 
   Schedule::Rule::Traits traits(Schedule::Kind kind) const {
     return {kind, repeats.has_value(), from_startup};

@@ -1,5 +1,6 @@
 // The one-line grammar. docs/schedules.md is its reference.
 
+#include "respelling.hpp"
 #include "rule.hpp"
 
 #include <detent/text.hpp>
@@ -13,6 +14,7 @@ namespace {
 /// What may follow the first words of a schedule, in any order.
 struct Clauses {
   Series series;
+  bool has_delay = false;
   std::optional<Duration> at;
   std::optional<DailyHours> window;
   std::optional<Bits> weekdays;
@@ -37,6 +39,7 @@ Clauses read_clauses(Scanner& in, std::vector<std::string_view> allowed, std::st
 
     if (word == "delay") {
       clauses.series.delay = read_duration(in);
+      clauses.has_delay = true;
     } else if (word == "repeat") {
       clauses.series.repeats = in.number("repeat count", 0, 1'000'000'000'000);
       in.take_word("times");
@@ -91,10 +94,17 @@ RulePointer read_daily(Scanner& in, std::optional<Bits> weekdays = std::nullopt)
   return make_daily(std::move(times), weekdays.value_or(every_weekday));
 }
 
-RulePointer read_every(Scanner& in) {
+/// `@every` waits one period, as Go's does, unless a clause says when to start.
+enum class FirstTime { at_once, after_a_period };
+
+RulePointer read_every(Scanner& in, FirstTime first) {
+  const auto waits = [&](const Clauses& clauses) {
+    return first == FirstTime::after_a_period && !clauses.has_delay && !clauses.at;
+  };
   if (const std::optional<CalendarStep> step = take_calendar_step(in)) {
-    const Clauses clauses = read_clauses(in, {"at", "delay", "repeat", "startup"},
-                                         "'at 09:00', 'delay 5m', 'repeat 3' or 'from startup'");
+    Clauses clauses = read_clauses(in, {"at", "delay", "repeat", "startup"},
+                                   "'at 09:00', 'delay 5m', 'repeat 3' or 'from startup'");
+    clauses.series.waits = waits(clauses);
     return make_calendar_interval(*step, clauses.at, clauses.series);
   }
   if (const std::string_view word = Scanner(in).word(); word.starts_with("week") || weekday_named(word)) {
@@ -109,7 +119,10 @@ RulePointer read_every(Scanner& in) {
   Clauses clauses =
       read_clauses(in, {"delay", "repeat", "startup", "from", "on"},
                    "'delay 5m', 'repeat 3', 'from startup', 'from 09:00 to 17:00' or 'on weekdays'");
-  if (!clauses.window && !clauses.weekdays) return make_interval(interval, clauses.series);
+  if (!clauses.window && !clauses.weekdays) {
+    if (waits(clauses)) clauses.series.delay = interval;
+    return make_interval(interval, clauses.series);
+  }
 
   if (interval > 24h) throw InvalidInput("a daily window's interval is at most 24 hours");
   DailyHours hours = clauses.window.value_or(DailyHours{0h, 24h - tick});
@@ -163,7 +176,8 @@ RulePointer parse_rule(std::string_view text) {
   const std::string cleaned = plain(text);
   Scanner in(cleaned);
   if (in.take_word("at")) return make_at(read_written_time(in));
-  if (in.take_word("every") || in.take("@every ")) return read_every(in);
+  if (in.take_word("every")) return read_every(in, FirstTime::at_once);
+  if (in.take("@every ")) return read_every(in, FirstTime::after_a_period);
   if (in.take_word("in")) return read_delayed(in);
   if (in.take_word("daily")) return read_daily(in);
   if (cleaned == "@reboot") return make_delayed({.from_startup = true});
@@ -183,6 +197,18 @@ RulePointer parse_rule(std::string_view text) {
 }
 
 }  // namespace
+
+std::optional<std::string> respell_schedule(std::string_view text) {
+  const std::string cleaned = plain(text);
+  Scanner in(cleaned);
+  // Waiting one period leaves the phase as it was, but would put a set number of times one period later.
+  if (in.take("@every ")) {
+    return cleaned.find("repeat") != std::string::npos ? std::optional(cleaned.substr(1)) : std::nullopt;
+  }
+  in.take("cron ");
+  return respell_cron(in.rest());
+}
+
 }  // namespace triggers
 
 Schedule Schedule::parse(std::string_view text) {

@@ -34,12 +34,21 @@ std::string wall_clock_words(const Daily& daily) {
   return times_words(daily.times.times) + " " + weekdays_words(daily.weekdays);
 }
 
+bool covers_every_hour(const auto& times) {
+  for (chrono::hours hour = 0h; hour < 24h; ++hour) {
+    if (times.next(hour).value_or(24h) >= hour + 1h) return false;
+  }
+  return true;
+}
+
 /// One that follows the clock fires whenever the clock shows a match. Any other fires once for each match: on
 /// the first pass of a repeated time, and at the end of a gap for those that the gap skips.
 template <class Pattern>
 class WallClockRule final : public Schedule::Rule {
  public:
-  explicit WallClockRule(Pattern pattern) : Rule({Schedule::Kind::cron}), pattern_(std::move(pattern)) {}
+  explicit WallClockRule(Pattern pattern)
+      : Rule({.kind = Schedule::Kind::cron, .every_hour = covers_every_hour(pattern.times)}),
+        pattern_(std::move(pattern)) {}
 
   std::optional<Instant> next_after(const Timeline& timeline, Instant instant) const override {
     constexpr auto largest_change = 2 * largest_offset;

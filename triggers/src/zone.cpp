@@ -5,6 +5,7 @@
 #include <detent/text.hpp>
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
 #include <map>
@@ -69,6 +70,15 @@ std::optional<chrono::seconds> fixed_offset_named(std::string_view name) {
   return std::nullopt;
 }
 
+/// Differs once a file has been replaced or written to.
+using FileStamp = std::tuple<dev_t, ino_t, off_t, time_t, long>;
+
+FileStamp stamp_of(const fs::path& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0) return {};
+  return {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+}
+
 /// Finds zones, and remembers each answer so that asking again costs one look-up.
 class ZoneRegistry {
  public:
@@ -93,7 +103,32 @@ class ZoneRegistry {
     });
   }
 
+  const Zone::Rules* reread(const std::string& name) {
+    if (!is_iana_name(name)) return nullptr;
+    const FileStamp stamp = stamp_of(zone_folder() / name);
+    const std::lock_guard lock(mutex_);
+    File& file = files_[name];
+    if (file.stamp == stamp) return file.rules;
+    file = {stamp, nullptr};
+    try {
+      file.rules = installed(name);
+    } catch (const InvalidInput&) {
+      // As good as missing.
+    }
+    return file.rules;
+  }
+
+  const Zone::Rules& restore(const std::string& name, std::string_view saved) {
+    const std::lock_guard lock(mutex_);
+    const auto known = zones_.find({name, std::string(saved)});
+    return known != zones_.end() ? known->second : keep(name, parse_history(saved), std::string(saved));
+  }
+
  private:
+  struct File {
+    FileStamp stamp;
+    const Zone::Rules* rules = nullptr;
+  };
   using Answers = std::map<std::string, const Zone::Rules*, std::less<>>;
 
   template <class Find>
@@ -102,8 +137,20 @@ class ZoneRegistry {
     return *answers.emplace(key, find()).first->second;
   }
 
-  const Zone::Rules& keep(const std::string& name, const ZoneHistory& history) {
-    return zones_.try_emplace(name, name, history).first->second;
+  const Zone::Rules& keep(const std::string& name, const ZoneHistory& history,
+                          const std::string& saved = {}) {
+    return zones_.try_emplace({name, saved}, name, history, saved).first->second;
+  }
+
+  /// Keeps what was read from a file, and makes it the answer wherever an earlier reading was.
+  const Zone::Rules& keep_file(const std::string& name, const ZoneHistory& history) {
+    const Zone::Rules& rules = keep(name, history, history_text(history));
+    for (Answers* answers : {&by_spelling_, &by_setting_}) {
+      for (auto& [key, answer] : *answers) {
+        if (answer->name() == name) answer = &rules;
+      }
+    }
+    return rules;
   }
 
   const Zone::Rules& fixed(chrono::seconds offset) {
@@ -113,7 +160,7 @@ class ZoneRegistry {
 
   const Zone::Rules* installed(const std::string& name) {
     const auto history = is_iana_name(name) ? read_zone_file(zone_folder() / name) : std::nullopt;
-    return history ? &keep(name, *history) : nullptr;
+    return history ? &keep_file(name, *history) : nullptr;
   }
 
   /// Listed only when a name is not found as it was written.
@@ -135,7 +182,7 @@ class ZoneRegistry {
     }
     // In a POSIX rule, a digit comes before any slash.
     if (made_of(name, "<>+-,./:") && name.find_first_of("0123456789") < name.find('/')) {
-      if (zones_.size() >= most_zones && !zones_.contains(std::string(name))) {
+      if (zones_.size() >= most_zones && !zones_.contains({std::string(name), ""})) {
         throw InvalidInput(fmt::format("over the limit of {} different zones", most_zones));
       }
       return keep(std::string(name), {.closing_rule = std::string(name)});
@@ -181,9 +228,9 @@ class ZoneRegistry {
       const fs::path file = zone_folder() / name;
       return is_iana_name(name) && read_zone_file(file) == history && !true_name(file).starts_with("Etc/");
     };
-    if (const std::string name = true_name(path); is_called(name)) return keep(name, *history);
+    if (const std::string name = true_name(path); is_called(name)) return keep_file(name, *history);
     if (const auto name = std::ranges::find_if(names(), is_called); name != names().end()) {
-      return keep(*name, *history);
+      return keep_file(*name, *history);
     }
     // A file from another release of the database: its closing rule holds from now on.
 
@@ -191,7 +238,8 @@ class ZoneRegistry {
   }
 
   std::mutex mutex_;
-  std::map<std::string, Zone::Rules> zones_;
+  std::map<std::pair<std::string, std::string>, Zone::Rules> zones_;  ///< By name and saved rules.
+  std::map<std::string, File> files_;
   Answers by_spelling_;
   Answers by_setting_;
   std::map<fs::path, std::vector<std::string>> names_;  ///< By folder.
@@ -209,7 +257,19 @@ Zone Zone::utc() {
   return zone;
 }
 
+std::optional<Zone> Zone::installed(const std::string& name) {
+  const Rules* rules = triggers::ZoneRegistry::instance().reread(name);
+  return rules != nullptr ? std::optional(Zone(*rules)) : std::nullopt;
+}
+
+std::int64_t Zone::installed_release() { return triggers::read_release(triggers::zone_folder()); }
+
+Zone Zone::restore(const std::string& name, std::string_view saved) {
+  return Zone(triggers::ZoneRegistry::instance().restore(name, saved));
+}
+
 const std::string& Zone::name() const { return rules_->name(); }
+const std::string& Zone::saved() const { return rules_->saved(); }
 
 std::chrono::seconds Zone::offset_at(Instant instant) const {
   return rules_->period_at(triggers::bounded(instant)).offset;

@@ -1,6 +1,11 @@
 #include "zone_file.hpp"
 
+#include <detent/error.hpp>
+
+#include <fmt/core.h>
+
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 namespace detent::triggers {
@@ -101,6 +106,41 @@ std::optional<ZoneHistory> read_zone_file(const std::filesystem::path& path) {
   } catch (const std::out_of_range&) {
     return std::nullopt;
   }
+}
+
+std::int64_t read_release(const std::filesystem::path& folder) {
+  // The first starts with `# version 2025b`. The second, on BSD and macOS, holds only `2025b`.
+  for (const char* name : {"tzdata.zi", "+VERSION"}) {
+    std::string line;
+    std::getline(std::ifstream(folder / name), line);
+    std::istringstream in(line.substr(line.rfind(' ') + 1));
+    int year = 0;
+    if (char letter = 0; in >> year >> letter && letter >= 'a' && letter <= 'z') {
+      return std::int64_t{year} * 100 + (letter - 'a' + 1);
+    }
+  }
+  return 0;
+}
+
+std::string history_text(const ZoneHistory& history) {
+  std::string text = history.closing_rule;
+  for (const OffsetChange& change : history.changes) {
+    text += fmt::format("\n{} {} {}", change.at.time_since_epoch().count(), change.offset.count(),
+                        change.abbreviation);
+  }
+  return text;
+}
+
+ZoneHistory parse_history(std::string_view text) {
+  std::istringstream in{std::string(text)};
+  ZoneHistory history;
+  std::getline(in, history.closing_rule);
+  for (std::int64_t at = 0, offset = 0; in >> at >> offset && in.get() == ' ';) {
+    history.changes.push_back({bounded(Instant(Duration(at))), chrono::seconds(offset), ""});
+    std::getline(in, history.changes.back().abbreviation);
+  }
+  if (!in.eof() || history.changes.empty()) throw InvalidInput("the zone's saved rules are damaged");
+  return history;
 }
 
 }  // namespace detent::triggers

@@ -13,4 +13,12 @@ namespace detent::triggers {
 /// about this year, and it opens neither `/etc/localtime` nor `TZDIR`.
 std::optional<ZoneHistory> read_zone_file(const std::filesystem::path& path);
 
+/// The release of the tzdata in a folder: 202502 for 2025b, and zero if it does not say.
+std::int64_t read_release(const std::filesystem::path& folder);
+
+/// The closing rule, then a line for each change. Stores hold this text, so its form never changes.
+std::string history_text(const ZoneHistory& history);
+/// Throws InvalidInput.
+ZoneHistory parse_history(std::string_view text);
+
 }  // namespace detent::triggers

@@ -55,7 +55,8 @@ Posix::time_zone read_posix_zone(const std::string& rule) {
 }  // namespace
 }  // namespace triggers
 
-Zone::Rules::Rules(std::string name, const triggers::ZoneHistory& history) : name_(std::move(name)) {
+Zone::Rules::Rules(std::string name, const triggers::ZoneHistory& history, std::string saved)
+    : name_(std::move(name)), saved_(std::move(saved)) {
   for (const triggers::OffsetChange& change : history.changes) add(change);
   if (!history.closing_rule.empty()) add_rule(history.closing_rule);
   begins_.push_back(triggers::table_end);

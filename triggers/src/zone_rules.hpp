@@ -46,9 +46,10 @@ struct Period {
 class Zone::Rules {
  public:
   /// Throws InvalidInput if the closing rule is malformed.
-  Rules(std::string name, const triggers::ZoneHistory& history);
+  Rules(std::string name, const triggers::ZoneHistory& history, std::string saved = {});
 
   const std::string& name() const { return name_; }
+  const std::string& saved() const { return saved_; }
   triggers::Period period_at(Instant instant) const;
   triggers::LocalTime local_time(Instant instant) const;
 
@@ -65,6 +66,7 @@ class Zone::Rules {
   void add_rule(const std::string& rule);
 
   std::string name_;
+  std::string saved_;
   std::vector<Instant> begins_;
   std::vector<Offset> offsets_;
   std::vector<std::string> abbreviations_;

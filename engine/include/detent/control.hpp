@@ -18,8 +18,8 @@ using LogSink = std::function<void(LogLevel level, std::string_view message)>;
 /// The answer to "why did it not run?".
 struct Explanation {
   struct Line {
-    std::string
-        topic;  ///< `scheduler`, `state`, `problem`, `last decision`, `waiting`, `last failure`, `next`
+    std::string topic;  ///< `scheduler`, `state`, `held`, `problem`, `last decision`, `waiting`, `last
+                        ///< failure`, `next`
     std::string text;
   };
   std::string subject;  ///< `trigger billing/nightly`
@@ -64,26 +64,39 @@ class Control {
   /// Makes a service's declared set equal to this one, applying only what changed since the last time.
   ChangeCount declare(const Declaration& declaration);
 
-  /// Gives one trigger a new schedule, planned from now. An empty `zone` keeps the trigger's.
-  void reschedule(const Target& trigger, std::string_view schedule, std::string_view zone = {});
-  /// Removes a trigger, or a task with its triggers, and cancels their runs that have not started.
-  Removal remove(const Target& target);
-  /// A paused task also holds the triggers that are added to it later. Runs under way go on.
-  void pause(const Target& target);
-  /// Goes on from now. Given a trigger or a task, it also revives what a job has uninstalled.
-  void resume(const Target& target);
+  /// Gives one trigger a new schedule, planned from now. An empty `zone` keeps the trigger's. The same
+  /// schedule again changes nothing, but for an `in`, which counts from now.
+  ChangeCount reschedule(const Target& trigger, std::string_view schedule, std::string_view zone = {});
+  /// Removes a trigger, or a task with its triggers, and cancels their runs that have not started. It throws
+  /// Conflict for a task with waiting one-shots or queued runs, unless told to discard them, with records.
+  Removal remove(const Target& target, IfWaiting if_waiting = IfWaiting::refuse);
+  /// Holds the target, and what is added under it later. Runs under way go on. One-shots, followers and
+  /// retries wait. Pausing what is paused keeps the later of the two ends.
+  void pause(const Target& target, const PauseOptions& options = {});
+  /// Lifts the hold at the target's own level, and no other. Given a trigger or a task, it also revives what
+  /// a job has uninstalled. Returns `holds(target)`.
+  std::vector<Hold> resume(const Target& target);
+  /// Skips a trigger's next time, with a record, and returns that time.
+  Instant skip(const Target& trigger);
 
   /// Queues a run of a task, or of a trigger with its parameters, paused or not. The schedule is untouched.
   RunId fire(const Target& target, const Params& params = {});
   /// Queues a new attempt of a run that is over, and returns its number.
-  int redo(RunId run);
+  int redo(RunId run, IfSucceeded if_succeeded = IfSucceeded::refuse);
+  /// The runs that are scheduled from `since` on and whose last attempts failed, oldest first.
+  std::vector<Run> failed_runs(const Target& target, Instant since) const;
+  /// Redoes those, but for any whose task can no longer run, and returns them.
+  std::vector<Run> redo_failed(const Target& target, Instant since);
   /// Returns true if the run had not started and never will, and false if it has been told to stop.
   bool cancel(RunId run);
 
-  /// A trigger's times in [`from`, `to`) and in the past that have no run on record, in order.
-  std::vector<Instant> missing_times(const Target& trigger, Instant from, Instant to) const;
+  /// A trigger's times in [`from`, `to`) and in the past that have no run on record, in order. Throws
+  /// Conflict where history cannot tell, because it has been pruned or the schedule has moved.
+  std::vector<Instant> missing_times(const Target& trigger, Instant from, Instant to,
+                                     const BackfillOptions& options = {}) const;
   /// Queues those times, to run in order under the task's concurrency limit.
-  std::vector<RunId> backfill(const Target& trigger, Instant from, Instant to);
+  std::vector<RunId> backfill(const Target& trigger, Instant from, Instant to,
+                              const BackfillOptions& options = {});
 
   /// Tells the live nodes of that name to take no more work, or to take it again.
   void drain(std::string_view node, bool draining = true);
@@ -100,6 +113,10 @@ class Control {
   /// Throws NotFound.
   TriggerInfo trigger(std::string_view path) const;
   std::vector<Run> runs(const RunQuery& query = {}) const;
+  /// From when the target's history is whole. Nothing, if none of it has been pruned.
+  std::optional<Instant> history_start(const Target& target = {}) const;
+  /// The holds that cover the target, widest first, and then up to 100 of the tasks and triggers within it.
+  std::vector<Hold> holds(const Target& target = {}) const;
   std::vector<NamedCalendar> calendars(std::string_view service = {}) const;
   std::vector<ServiceInfo> services() const;
   /// Every live node, and the latest of each other name.

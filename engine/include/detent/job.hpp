@@ -12,8 +12,10 @@ namespace detent {
 /// Use it from one thread at a time, and not after the job has ended.
 class JobContext {
  public:
-  /// The same for every attempt, so it serves as an idempotency key.
+  /// Both are the same for every attempt. No other run has the key, in any store, but for the run of the same
+  /// scheduled time after a backup has been restored.
   virtual RunId run_id() const = 0;
+  virtual std::string idempotency_key() const = 0;
   virtual int attempt() const = 0;
   virtual Instant scheduled_time() const = 0;
   /// How often the trigger has fired, this fire included.
@@ -22,13 +24,16 @@ class JobContext {
   /// Empty for a task fired by hand.
   virtual const std::string& trigger() const = 0;
 
-  /// The task's parameters, overridden by the trigger's and then the run's own.
+  /// The task's parameters, overridden by the trigger's and then the run's own as they were when it was made.
   virtual const Params& params() = 0;
   /// Throws NotFound if there is none of that name.
   const std::string& param(std::string_view name);
 
-  /// Requested on a timeout, a cancel, a replacement or a forced shutdown.
+  /// Requested on a timeout, a cancel, a replacement or a forced shutdown. A job that has asked for the
+  /// token, and ends after a request, counts as cut off unless it calls `succeed`.
   virtual std::stop_token stop_token() = 0;
+  /// The work is done, even though a stop was requested.
+  virtual void succeed() = 0;
 
   /// What the task's previous run left with `set_state`; empty at first.
   virtual const std::string& state() const = 0;

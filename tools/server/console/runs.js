@@ -32,6 +32,7 @@ export function runAction({ id, status }) {
       in_time ? `Cancelled run ${id}` : `Told run ${id} to stop`,
     );
   }
+  if (status === "succeeded") return null;
   return action("Redo", ["runs", id, "redo"], ({ attempt }) => `Queued attempt ${attempt} of run ${id}`);
 }
 
@@ -106,6 +107,7 @@ const attemptCard = (run) =>
       ["Started", run.started_time && moment(run.started_time)],
       ["Late", latenessOf(run) !== null && spanOrDash(latenessOf(run))],
       ["Took", run.started_time && spanOrDash(durationOf(run))],
+      ["Parameters", Object.entries(run.params).map((pair) => pair.join("=")).join(", ") || null],
       ["Rule", run.rule],
       ["Times skipped", run.missed || null],
       ["Node", run.node],

@@ -77,5 +77,5 @@ export function durationOf(run) {
  */
 export function latenessOf(run) {
   if (!run.started_time || run.attempt > 1 || run.rule === "backfill") return null;
-  return Math.max(0, Date.parse(run.started_time) - Date.parse(run.scheduled_time));
+  return Math.max(0, Date.parse(run.started_time) - Date.parse(run.ready_time));
 }

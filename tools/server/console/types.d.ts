@@ -45,6 +45,8 @@ interface Run {
   task: string;
   trigger_name: string | null;
   scheduled_time: string;
+  ready_time: string;
+  params: Record<string, string>;
   started_time: string | null;
   finished_time: string | null;
   status: string;

@@ -204,6 +204,12 @@ export function action(label, path, outcome, key) {
   return writeButton(label, post, key);
 }
 
+/** @type {(name: string, reply: {holds: {level: string, name: string | null}[]}) => string} */
+function resumedText(name, { holds }) {
+  const still = holds.map((hold) => (hold.level === "all" ? "everything" : `${hold.level} ${hold.name ?? ""}`.trim()));
+  return `Resumed ${name}${still.length ? `; still paused: ${still.slice(0, 3).join(", ")}` : ""}`;
+}
+
 /**
  * Fire now, and pause or resume.
  * @param {"triggers" | "tasks"} kind
@@ -214,7 +220,7 @@ export function controls(kind, { service, name }, held) {
   return [
     action("Fire now", [kind, service, name, "fire"], ({ id }) => `Queued ${name} as run ${id}`),
     held
-      ? action("Resume", [kind, service, name, "resume"], () => `Resumed ${name}`, "hold")
+      ? action("Resume", [kind, service, name, "resume"], (reply) => resumedText(name, reply), "hold")
       : action("Pause", [kind, service, name, "pause"], () => `Paused ${name}`, "hold"),
   ];
 }

@@ -21,10 +21,15 @@ class Calendar {
   static Calendar parse(std::string_view rules, const Lookup& lookup = {});
 
   /// The calendars in a comma-separated list of names, combined. Throws InvalidInput.
-  static Calendar named(std::string_view names, const Lookup& lookup);
+  static Calendar named(std::string_view names, const Lookup& lookup,
+                        const Zone::Lookup& zones = Zone::named);
 
   /// `zone` applies unless the calendar names its own.
   bool excludes(Instant instant, const Zone& zone) const;
+
+  /// When the exclusion that holds `instant` ends. Nothing if the instant is free or the exclusion has no
+  /// end, or if the calendar excludes only whole days.
+  std::optional<Instant> closed_until(Instant instant, const Zone& zone) const;
 
   class Rules;
   const Rules& rules() const { return *rules_; }

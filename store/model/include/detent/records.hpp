@@ -53,12 +53,27 @@ struct Change {
   Instant when;
 };
 
+struct PauseOptions {
+  std::optional<Instant> until;  ///< When it lifts by itself.
+  std::string reason;
+};
+
+/// A pause of everything, a service, a task or a trigger.
+struct Hold {
+  Target target;
+  std::string who;
+  Instant since;
+  std::optional<Instant> until;
+  std::string reason;
+};
+
 struct TaskInfo {
   Task task;
   bool paused = false;
   bool declared = false;  ///< Whether its service's declaration owns it.
   std::string problem;    ///< Why it is invalid, or why no live node can run it.
   Change change;
+  bool retiring = false;  ///< It has been dropped, and stays only until its waiting work has ended.
 };
 
 struct TriggerInfo {
@@ -95,6 +110,11 @@ struct Run {
   std::string node;
   std::string message;
   std::string output;  ///< Valid UTF-8. Filled only where `RunQuery::with_output` asks.
+  /// When it could first have started, which lateness counts from. Jitter, a backoff, a backfill or following
+  /// another run put it after `scheduled_time`.
+  Instant ready_time;
+  Params params;    ///< Its trigger's and its own, as they were when the run was made.
+  std::string key;  ///< Its idempotency key. Empty for a run that ended without starting.
 };
 
 struct NodeInfo {
@@ -139,6 +159,7 @@ struct RunQuery {
   std::optional<std::int64_t> after;
   std::int64_t limit = 100;
   bool with_output = false;
+  bool last_attempts = false;  ///< Leave out attempts that have been retried or redone.
 };
 
 /// What a change did to each kind of thing, counted together.
@@ -147,6 +168,16 @@ struct ChangeCount {
   std::int64_t changed = 0;
   std::int64_t removed = 0;
   std::int64_t unchanged = 0;
+};
+
+/// What `remove` does to a task that has waiting one-shots or queued runs.
+enum class IfWaiting { refuse, discard };
+/// What `redo` does to a run that has succeeded.
+enum class IfSucceeded { refuse, again };
+
+struct BackfillOptions {
+  bool failed = false;  ///< Also redo the runs that failed.
+  bool again = false;   ///< Also run the times of which history cannot tell whether they ran.
 };
 
 struct Removal {
@@ -163,10 +194,11 @@ struct CopyCount {
   std::int64_t runs = 0;
 };
 
-/// How long history stays. A live trigger's latest run always does.
+/// How long history stays. A live trigger's latest run always does, and failures have a count of their own.
 struct Retention {
   Duration age = std::chrono::days(30);
-  std::int64_t runs_per_trigger = 10'000;
+  /// If not set: 10,000, or 100 beyond the store's newest million records.
+  std::optional<std::int64_t> runs_per_trigger;
 };
 
 }  // namespace detent

@@ -1,0 +1,84 @@
+#include "rig.hpp"
+
+namespace detent::test {
+
+TEST_CASE("one-shots wait through a pause at any level, and run on resume") {
+  for (const Target& target : {Target::all(), Target::whole_service("default"), Target::task("mail")}) {
+    Rig rig;
+    rig->add(Task{.name = "mail", .class_name = "record"});
+    for (const char* name : {"a", "b", "c"})
+      rig->add(Trigger{.name = name, .task = "mail", .schedule = "in 1m"});
+    rig->pause(target);
+    rig.restart_after(0s);
+    rig->run_for(72h);
+    CHECK(rig.ran().empty());
+    rig->resume(target);
+    rig->pause(target);
+    rig->resume(target);
+    rig->run_due();
+    CHECK(rig.ran() == "12:01:00 12:01:00 12:01:00");
+  }
+}
+
+TEST_CASE("a resume lifts its own layer, and tells what still holds") {
+  Rig rig;
+  rig.add("keep", "every 1h");
+  rig->pause(Target::trigger("keep"), {.reason = "audit"});
+  for (const Target& wider : {Target::task("keep"), Target::whole_service("default"), Target::all()}) {
+    rig->pause(wider);
+    const auto holds = rig->resume(wider);
+    REQUIRE(holds.size() == 1);
+    CHECK(holds[0].reason == "audit");
+  }
+  rig->run_for(2h);
+  CHECK(rig.ran().empty());
+  CHECK(rig.why("keep") == Has("audit"));
+
+  rig->pause(Target::all());
+  CHECK(rig->resume(Target::trigger("keep")).size() == 1);
+  rig.add("later", "every 1h", {.service = "new"}, {.service = "new"});
+  rig->run_for(90min);
+  CHECK(rig.ran().empty());
+  CHECK(rig->resume(Target::all()).empty());
+  rig->run_for(45min);
+  CHECK(rig.ran() == "16:00:00 16:00:00");
+}
+
+TEST_CASE("a pause with an end lifts at that end, even while no node runs") {
+  Rig rig;
+  rig.add("hourly", "0 * * * *");
+  rig->run_due();
+  rig.ran();
+  CHECK(refusal([&] { rig->pause("hourly", {.until = rig->now() - 1s}); }) == Has("in the future"));
+  rig->pause("hourly", {.until = rig->now() + 150min});
+  rig->pause("hourly", {.until = rig->now() + 10min});
+  SUBCASE("up") { rig->run_for(190min); }
+  SUBCASE("down") { rig.restart_after(190min); }
+  rig->run_due();
+  CHECK(rig.ran() == "15:00:00");
+  CHECK(rig->holds().empty());
+}
+
+TEST_CASE("pausing a one-shot that is retrying holds its retries") {
+  Rig rig;
+  rig.add("pay", "in 0s", {.class_name = "fail", .retries = 1});
+  rig->run_due();
+  rig.ran();
+  rig->pause(Target::trigger("pay"));
+  rig->run_for(24h);
+  CHECK(rig.ran().empty());
+  rig->resume(Target::trigger("pay"));
+  rig->run_due();
+  CHECK(rig.ran() == "12:00:00");
+}
+
+TEST_CASE("skip passes over one time, with a record") {
+  Rig rig;
+  rig.add("hourly", "30 * * * *");
+  CHECK(time_of_day(rig->skip("hourly")) == "12:30:00");
+  rig->run_for(2h);
+  CHECK(rig.ran() == "13:30:00");
+  CHECK(rig.history() == "skipped/operator succeeded");
+}
+
+}  // namespace detent::test
