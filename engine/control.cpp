@@ -28,13 +28,16 @@ std::string user_at_host() {
   return fmt::format("{}@{}", user ? user->name : std::to_string(geteuid()), host_name());
 }
 
-RunQuery failures_since(const Target& target, Instant since) {
-  return {.target = target,
-          .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
-          .since = since,
-          .after = 0,
-          .limit = INT32_MAX,
-          .last_attempts = true};
+std::vector<Run> failures_since(store::Transaction& transaction, const Target& target, Instant since) {
+  std::vector<Run> runs = store::list_runs(
+      transaction, {.target = target,
+                    .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
+                    .since = since,
+                    .after = 0,
+                    .limit = INT32_MAX,
+                    .last_attempts = true});
+  std::erase_if(runs, [&](const Run& run) { return !store::is_still_wanted(transaction, run); });
+  return runs;
 }
 
 }  // namespace
@@ -163,17 +166,13 @@ int Control::redo(RunId run, IfSucceeded if_succeeded) {
 }
 
 std::vector<Run> Control::failed_runs(const Target& target, Instant since) const {
-  return runs(failures_since(target, since));
+  return shared_->read([&](Transaction& t) { return failures_since(t, target, since); });
 }
 
 std::vector<Run> Control::redo_failed(const Target& target, Instant since) {
   std::vector<Run> redone;
   shared_->edit(actor_, [&](Transaction& t) {
-    redone = store::list_runs(t, failures_since(target, since));
-    std::erase_if(redone, [&](const Run& run) {
-      const store::TaskPtr task = t.tasks().find(run.service, run.task);
-      return !task->problem.empty() || task->is_retiring;
-    });
+    redone = failures_since(t, target, since);
     for (const Run& run : redone) store::redo(t, run.id, IfSucceeded::refuse);
   });
   return redone;

@@ -50,7 +50,9 @@ class Explainer {
     explain_holds();
     if (triggers.size() > most_triggers) say("state", "it has more triggers; ask about one by name");
     for (const ServiceInfo& service : control_.services()) {
-      if (service.name == target_.service && !service.load_error.empty()) {
+      if (service.name != target_.service) continue;
+      for (const std::string& problem : service.problems) say("problem", problem);
+      if (!service.load_error.empty()) {
         say("problem", "its file was refused, so the version before it applies: " + service.load_error);
       }
     }

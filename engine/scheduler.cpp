@@ -4,9 +4,11 @@
 #include <detent/text.hpp>
 
 #include "base/machine.hpp"
+#include "base/utf8.hpp"
 #include "file_watcher.hpp"
 #include "monitor/job_scheduler_monitor.hpp"
 #include "shared.hpp"
+#include "store/cluster/coverage.hpp"
 #include "store/definitions/declare.hpp"
 #include "store/definitions/put.hpp"
 #include "threads.hpp"
@@ -49,7 +51,7 @@ class Scheduler::Node {
   Node(Scheduler& scheduler, Options given)
       : options(std::move(given)),
         listeners(options.node, options.log),
-        watcher([this, &scheduler](const std::filesystem::path& file) { return reload(scheduler, file); }),
+        watcher([this](const std::filesystem::path& file) { return reload(file); }),
         shared_(*scheduler.shared_) {}
 
   /// Null unless it is running.
@@ -124,17 +126,54 @@ class Scheduler::Node {
   }
 
   struct Loaded {
-    std::string service;
-    std::string version;
+    std::string service;   ///< Empty if the file is a stranger's.
+    std::string version;   ///< Its `file_version`.
+    bool insists = false;  ///< `reload` has asked for it since.
   };
-  void note_loaded(const Declaration& declaration) {
+
+  store::Load load(const Declaration& declaration) {
+    const std::filesystem::path path = std::filesystem::path(declaration.file).lexically_normal();
+    store::Loader loader{.name = store::loader_name(options.node)};
     {
       const std::scoped_lock lock(mutex_);
-      loaded_[std::filesystem::path(declaration.file).lexically_normal()] = {declaration.service,
-                                                                             declaration.file_version};
+      loader.files = files_;
+      loader.insists = loaded_.contains(path) && loaded_[path].insists;
+    }
+    const auto plan = shared_.read(
+        [&](store::Transaction& transaction) { return store::plan_declaration(transaction, declaration); });
+    store::Load load;
+    std::string problem;
+    shared_.edit(as_text(declaration.file), [&](store::Transaction& transaction) {
+      loader.served_by_others = store::served_by_others(transaction, options.node);
+      load = store::load_declaration(transaction, declaration, plan, loader);
+      problem = store::file_problem(options.node, declaration.service, load.file,
+                                    store::ServiceRow::with_files(transaction), transaction.now());
+    });
+    {
+      const std::scoped_lock lock(mutex_);
+      loaded_[path] = {load.file.lineage != 0 ? declaration.service : "", declaration.file_version};
+      // A file that has become a stranger's leaves the node serving what it served.
+      std::erase_if(files_, [&](const auto& one) {
+        return one.second.path == load.file.path && (load.file.lineage != 0 || one.second.lineage == 0);
+      });
+      files_[declaration.service] = load.file;
     }
     announce_capabilities();
+    for (const std::string& note : load.notes) listeners.log(LogLevel::warning, note);
+    if (!problem.empty()) listeners.log(load.is_applied ? LogLevel::warning : LogLevel::error, problem);
+    return load;
   }
+
+  Declaration read(const std::filesystem::path& file) const {
+    const std::vector<std::string> names = classes.names();
+    return read_tasks_file(file, options.dry_run ? nullptr : &names);
+  }
+
+  void insist_on_files() {
+    const std::scoped_lock lock(mutex_);
+    for (auto& [file, one] : loaded_) one.insists = true;
+  }
+
   std::optional<Loaded> loaded(const std::filesystem::path& file) const {
     const std::scoped_lock lock(mutex_);
     const auto found = loaded_.find(std::filesystem::absolute(file).lexically_normal());
@@ -156,21 +195,29 @@ class Scheduler::Node {
                                      .everything = options.dry_run};
     capabilities.hosts.insert(lower(options.node));
     const std::scoped_lock lock(mutex_);
-    for (const auto& [file, one] : loaded_) capabilities.services.insert(one.service);
+    capabilities.files = files_;
     return capabilities;
   }
 
+  /// Returns the service that the file last declared.
+  std::string note_refusal(const std::filesystem::path& file) {
+    const std::scoped_lock lock(mutex_);
+    Loaded& last = loaded_[file.lexically_normal()];
+    last.insists = false;
+    return last.service;
+  }
+
   /// Returns false if it is worth trying again.
-  bool reload(Scheduler& scheduler, const std::filesystem::path& file) {
+  bool reload(const std::filesystem::path& file) {
     try {
       try {
         // Opening a pipe could wait for ever, and a shutdown waits for this thread.
         if (std::error_code unknown; std::filesystem::is_other(file, unknown))
           throw InvalidInput("only a regular file can be read again");
-        listeners.log(LogLevel::info,
-                      fmt::format("reloaded {}: {}", file.string(), summary(scheduler.load(file))));
+        if (const store::Load loaded = load(read(file)); loaded.is_applied)
+          listeners.log(LogLevel::info, fmt::format("reloaded {}: {}", file.string(), summary(loaded.count)));
       } catch (const InvalidInput& error) {
-        const std::string service = loaded(file).value_or(Loaded()).service;
+        const std::string service = note_refusal(file);
         shared_.edit("", [&](store::Transaction& transaction) {
           store::set_load_error(transaction, service, error.what());
         });
@@ -203,6 +250,7 @@ class Scheduler::Node {
   std::shared_ptr<Monitor> monitor_;
   bool is_stepped_ = false;
   std::map<std::filesystem::path, Loaded> loaded_;
+  store::HeldFiles files_;
   bool is_reload_failing_ = false;
   std::jthread thread_;
 };
@@ -262,15 +310,10 @@ void Scheduler::register_http(std::unique_ptr<Runner> runner) {
 
 void Scheduler::listen(Listener listener) { node_->listeners.listen(std::move(listener)); }
 
-ChangeCount Scheduler::load(const std::filesystem::path& file) {
-  const std::vector<std::string> classes = node_->classes.names();
-  return load(read_tasks_file(file, node_->options.dry_run ? nullptr : &classes));
-}
+ChangeCount Scheduler::load(const std::filesystem::path& file) { return load(node_->read(file)); }
 
 ChangeCount Scheduler::load(const Declaration& declaration) {
-  const ChangeCount count = declare(declaration);
-  if (!declaration.file.empty()) node_->note_loaded(declaration);
-  return count;
+  return declaration.file.empty() ? declare(declaration) : node_->load(declaration).count;
 }
 
 void Scheduler::watch(const std::filesystem::path& file) {
@@ -278,7 +321,10 @@ void Scheduler::watch(const std::filesystem::path& file) {
   node_->watcher.watch(std::filesystem::absolute(file), node_->loaded(file).value_or(Node::Loaded()).version);
 }
 
-void Scheduler::reload() { node_->watcher.forget_versions(); }
+void Scheduler::reload() {
+  node_->insist_on_files();
+  node_->watcher.forget_versions();
+}
 
 void Scheduler::start() { node_->start(false); }
 

@@ -12,7 +12,7 @@ detent_library(store
   firing/next_time.cpp firing/timing.cpp firing/zone_change.cpp
   operations/backfill.cpp operations/manual_runs.cpp operations/pause.cpp operations/remove.cpp operations/scope.cpp
   definitions/calendars.cpp definitions/check.cpp definitions/declare.cpp definitions/put.cpp
-  definitions/file_versions.cpp definitions/sql_edits.cpp
+  definitions/file_versions.cpp definitions/machine_zone.cpp definitions/sql_edits.cpp
   cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
   cluster/recovery.cpp
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp

@@ -41,7 +41,7 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
                  setup.options.misfire, plans_ahead_, setup.is_stepped}),
       clock_watch_(setup.store, setup.listeners, setup.options.node),
       zone_watch_(setup.store, setup.clock, setup.listeners, setup.options.node),
-      load_log_(setup.store, setup.clock, setup.listeners, setup.options.node),
+      load_log_(setup.listeners, setup.options.node),
       pruner_(setup.store, setup.options.history) {
   for (const std::string& name : setup.store.database().secret_variables()) commands_.hide(name);
   updater_.set_capabilities(capabilities);

@@ -130,6 +130,11 @@ class TasksReader {
       followers_.push_back(timer.trigger);
       follower_lines_.push_back(timer.schedule_line);
     }
+    if (const Trigger& trigger = timer.trigger; trigger.zone.empty() && (trigger.start || trigger.end)) {
+      declaration_.written_periods.push_back({declaration_.triggers.size(),
+                                              std::string(element.text_of("start")),
+                                              std::string(element.text_of("end"))});
+    }
     declaration_.triggers.push_back(std::move(timer.trigger));
   }
 

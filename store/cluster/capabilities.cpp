@@ -12,20 +12,34 @@ bool is_loopback(std::string_view host) {
   return host == "localhost" || host == "::1" || host.starts_with("127.");
 }
 
+std::string encode_file(const HeldFile& file) {
+  return encode_params({{"path", file.path},
+                        {"version", std::to_string(file.version)},
+                        {"lineage", std::to_string(file.lineage)},
+                        {"zone", file.zone}});
+}
+
+HeldFile decode_file(std::string_view text) {
+  Params all{{"version", "0"}, {"lineage", "0"}};
+  decode_params("capabilities", text, all);
+  return {all["path"], std::stoll(all["version"]), std::stoll(all["lineage"]), all["zone"]};
+}
+
 }  // namespace
 
 Placement Placement::read(Transaction& transaction) {
   Placement placement{.one_machine = !transaction.session().database.liveness().has_leases()};
-  transaction.db().query("SELECT name FROM detent_services WHERE file IS NOT NULL", {},
-                         [&](Values row) { placement.services_with_files.emplace(row[0].text()); });
+  for (const ServiceRow& service : ServiceRow::with_files(transaction))
+    placement.lineages.emplace(service.name, service.lineage());
   return placement;
 }
 
 std::string Capabilities::unmet_need(const TaskRow& row, const Placement& placement) const {
   if (everything) return "";
   const Task& task = row.task;
-  const bool has_file = placement.services_with_files.contains(task.service);
-  const bool serves = !has_file || services.contains(task.service);
+  const auto lineage = placement.lineages.find(task.service);
+  const bool has_file = lineage != placement.lineages.end();
+  const bool serves = !has_file || store::serves(files, lineage->second);
   if (const std::string host = lower(trim(task.host)); !host.empty()) {
     const bool declared_here = has_file && row.origin == Origin::declared
                                    ? serves
@@ -43,7 +57,7 @@ std::string Capabilities::unmet_need(const TaskRow& row, const Placement& placem
 std::string Capabilities::encode() const {
   Params all;
   for (const std::string& name : classes) all["class " + name];
-  for (const std::string& name : services) all["service " + name];
+  for (const auto& [service, file] : files) all["service " + service] = encode_file(file);
   for (const std::string& name : hosts) all["host " + name];
   if (http) all["http"];
   if (everything) all["everything"];
@@ -54,10 +68,10 @@ Capabilities Capabilities::decode(std::string_view text) {
   Params all;
   decode_params("capabilities", text, all);
   Capabilities capabilities{.http = all.contains("http"), .everything = all.contains("everything")};
-  for (const auto& [entry, unused] : all) {
+  for (const auto& [entry, value] : all) {
     const std::string name = entry.substr(entry.find(' ') + 1);
     if (entry.starts_with("class ")) capabilities.classes.insert(name);
-    if (entry.starts_with("service ")) capabilities.services.insert(name);
+    if (entry.starts_with("service ")) capabilities.files.emplace(name, decode_file(value));
     if (entry.starts_with("host ")) capabilities.hosts.insert(name);
   }
   return capabilities;

@@ -2,13 +2,13 @@
 
 #include <set>
 
-#include "store/tables/transaction.hpp"
+#include "store/definitions/file_versions.hpp"
 
 namespace detent::store {
 
 /// What the store knows that bears on where a task may run.
 struct Placement {
-  std::set<std::string, std::less<>> services_with_files;
+  std::map<std::string, Version, std::less<>> lineages;  ///< Of the services that have files.
   bool one_machine = true;
 
   static Placement read(Transaction& transaction);
@@ -19,8 +19,8 @@ struct Capabilities {
   using Names = std::set<std::string, std::less<>>;
 
   Names classes;
-  Names services;  ///< Whose files it has loaded.
-  Names hosts;     ///< Its name, its machine's names and its addresses, in lower case.
+  HeldFiles files;
+  Names hosts;  ///< Its name, its machine's names and its addresses, in lower case.
   bool http = false;
   bool everything = false;
 

@@ -1,14 +1,35 @@
 #include "coverage.hpp"
 
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/machine.hpp"
 #include "nodes.hpp"
 
 namespace detent::store {
+namespace {
+
+using LiveNode = std::pair<NodeInfo, Capabilities>;
+
+std::vector<LiveNode> live_nodes(Transaction& transaction) {
+  const std::vector<NodeRow> living = living_nodes(transaction);
+  std::vector<Id> ids;
+  ids.reserve(living.size());
+  for (const NodeRow& node : living) ids.push_back(node.id);
+  std::vector<LiveNode> nodes;
+  transaction.db().for_ids("SELECT id, capabilities FROM detent_nodes WHERE id", ids, [&](Values row) {
+    nodes.emplace_back(std::ranges::find(living, row[0].integer(), &NodeRow::id)->info,
+                       Capabilities::decode(row[1].text()));
+  });
+  return nodes;
+}
+
+}  // namespace
 
 Coverage::Coverage(Transaction& transaction) : placement_(Placement::read(transaction)) {
-  std::vector<Id> ids;
-  for (const NodeRow& node : living_nodes(transaction)) ids.push_back(node.id);
-  transaction.db().for_ids("SELECT capabilities FROM detent_nodes WHERE id", ids,
-                           [&](Values row) { nodes_.push_back(Capabilities::decode(row[0].text())); });
+  for (auto& [node, capabilities] : live_nodes(transaction)) nodes_.push_back(std::move(capabilities));
 }
 
 std::string Coverage::problem(const TaskRow& task) const {
@@ -19,6 +40,30 @@ std::string Coverage::problem(const TaskRow& task) const {
     if (unmet_need.empty()) return "";
   }
   return unmet_need.empty() ? "" : "no live node " + unmet_need;
+}
+
+std::string loader_name(std::string_view node) { return fmt::format("node {} (pid {})", node, getpid()); }
+
+std::set<Version> served_by_others(Transaction& transaction, std::string_view node) {
+  std::set<Version> lineages;
+  for (const auto& [other, capabilities] : live_nodes(transaction)) {
+    if (other.name == node && other.pid == getpid() && other.host == host_name()) continue;
+    for (const auto& [service, file] : capabilities.files) lineages.insert(file.lineage);
+  }
+  lineages.erase(0);
+  return lineages;
+}
+
+std::map<std::string, std::vector<std::string>> file_problems(Transaction& transaction) {
+  const std::vector<ServiceRow> services = ServiceRow::with_files(transaction);
+  std::map<std::string, std::vector<std::string>> problems;
+  for (const auto& [node, capabilities] : live_nodes(transaction)) {
+    for (const auto& [service, file] : capabilities.files) {
+      std::string problem = file_problem(node.name, service, file, services, transaction.now());
+      if (!problem.empty()) problems[service].push_back(std::move(problem));
+    }
+  }
+  return problems;
 }
 
 }  // namespace detent::store

@@ -10,6 +10,7 @@
 #include "calendars.hpp"
 #include "put.hpp"
 #include "store/firing/complete.hpp"
+#include "store/firing/next_time.hpp"
 #include "store/model/timer_names.hpp"
 #include "store/operations/remove.hpp"
 
@@ -69,22 +70,47 @@ void plan_triggers(Transaction& transaction, const Declaration& declaration, Dec
         known.push_back({std::string(row[0].text()), std::string(row[4].text()), std::string(row[5].text()),
                          row[2].integer(), origin == Origin::dropped});
       });
-  plan.trigger_names = name_triggers(declaration.triggers, known);
+  const TriggersReadIn triggers(declaration, plan.zone.from);
+  plan.trigger_names = name_triggers(triggers.get(), known);
   plan.changed_triggers = compare(
-      "trigger", declaration.triggers, [&](std::size_t index) -> auto& { return plan.trigger_names[index]; },
+      "trigger", triggers.get(), [&](std::size_t index) -> auto& { return plan.trigger_names[index]; },
       declared);
   plan.dropped_triggers = ids_of(declared);
 }
 
-void read_service(Transaction& transaction, const std::string& service, DeclarationPlan& plan) {
-  transaction.db().query(
-      "SELECT revision, file, load_error FROM detent_services WHERE name = ?1", {service}, [&](Values row) {
-        plan.had_error = !read_cells(row, std::tie(plan.revision, plan.old_file))[0].is_null();
-      });
+/// On one machine, timers follow its zone. Several machines may disagree, so there the first one's stays.
+ZoneMove plan_zone(Transaction& transaction, const Declaration& declaration, const ServiceRow& service) {
+  if (declaration.file.empty() || !has_zoneless_timer(declaration)) return {};
+  const bool is_inferred = service.zone.empty();
+  std::string from = is_inferred ? infer_zone(transaction, declaration) : service.zone;
+  const std::string& local = Zone::local().name();
+  if (from.empty()) return {local, local};
+  if (transaction.session().database.liveness().has_leases()) return {from, from};
+  return {from, local, is_inferred};
+}
+
+/// Such as `task a, timer b and 3 more`. Nothing, if the plan drops nothing.
+std::string dropped_names(Transaction& transaction, const DeclarationPlan& plan) {
+  constexpr std::size_t most_of_each = 20;
+  std::vector<std::string> names;
+  const auto first = [&](const auto& all) {
+    return std::span(all).first(std::min(all.size(), most_of_each));
+  };
+  for (const Id id : first(plan.dropped_tasks))
+    names.push_back("task " + transaction.tasks().get(id)->task.name);
+  transaction.triggers().for_each(first(plan.dropped_triggers),
+                                  [&](const TriggerRow& row) { names.push_back("timer " + row.name); });
+  for (const std::string& name : first(plan.dropped_calendars)) names.push_back("calendar " + name);
+  const std::size_t more =
+      plan.dropped_tasks.size() + plan.dropped_triggers.size() + plan.dropped_calendars.size() - names.size();
+  return fmt::format("{}{}", fmt::join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 void drop(Transaction& transaction, const DeclarationPlan& plan) {
+  const std::vector<Id> dropped_tasks = distinct(plan.dropped_tasks);
   transaction.triggers().for_each(plan.dropped_triggers, [&](TriggerRow& row) {
+    skip_overdue(transaction, row, rule::removed);
+    if (std::ranges::binary_search(dropped_tasks, row.task_id)) record_discard(transaction, row);
     remove_trigger(transaction, row);
     row.details->origin = Origin::dropped;
     transaction.triggers().save(row);
@@ -98,19 +124,92 @@ void drop(Transaction& transaction, const DeclarationPlan& plan) {
   cancel_inactive(transaction);
 }
 
-/// A file that now names another service must not leave its timers running under the old name too.
-std::int64_t drop_former_service(Transaction& transaction, const Declaration& declaration) {
-  Declaration nothing{.service = "", .file = declaration.file};
-  transaction.db().query("SELECT name FROM detent_services WHERE file = ?1 AND name <> ?2",
-                         {as_text(declaration.file), declaration.service},
-                         [&](Values row) { nothing.service = row[0].text(); });
-  if (nothing.service.empty()) return 0;
-  const std::int64_t removed =
-      apply_declaration(transaction, nothing, plan_declaration(transaction, nothing)).removed;
-  transaction.db().query("UPDATE detent_services SET file = NULL, load_error = NULL WHERE name = ?1",
-                         {nothing.service});
+void put_changed_triggers(Transaction& transaction, const Declaration& declaration,
+                          const DeclarationPlan& plan, ChangeCount& count) {
+  const TriggersReadIn given(declaration, plan.zone.to);
+  // A put would give a timer this machine's zone, so any other is written into a copy.
+  const bool is_elsewhere = !plan.zone.to.empty() && plan.zone.to != Zone::local().name();
+  std::deque<Trigger> copies;
+  std::unordered_map<std::string_view, Fingerprint> as_declared;
+  std::vector<Placed> triggers;
+  triggers.reserve(plan.changed_triggers.size());
+  for (const std::size_t index : plan.changed_triggers) {
+    const Trigger* trigger = &given.get()[index];
+    if (is_elsewhere && trigger->zone.empty()) {
+      as_declared[plan.trigger_names[index]] = fingerprint(*trigger);
+      copies.emplace_back(*trigger).zone = plan.zone.to;
+      trigger = &copies.back();
+    }
+    triggers.push_back({trigger, &declaration.service, &plan.trigger_names[index]});
+  }
+  put_triggers(transaction, triggers, Put::declare, count);
+  if (copies.empty()) return;
+
+  std::vector<Id> ids;
+  transaction.db().query("SELECT name, id FROM detent_triggers WHERE service = ?1 AND origin <> 'added'",
+                         {declaration.service}, [&](Values row) {
+                           if (as_declared.contains(row[0].text())) ids.push_back(row[1].integer());
+                         });
+  transaction.triggers().for_each(distinct(std::move(ids)), [&](TriggerRow& row) {
+    row.details->fingerprint = as_declared.at(row.name);
+    transaction.triggers().save(row);
+  });
+}
+
+/// Carries out the plan and adds to `load`. It changes `row`, and leaves saving it to the caller.
+void carry_out(Transaction& transaction, const Declaration& declaration, const DeclarationPlan& plan,
+               const Loader& loader, ServiceRow& row, Load& load) {
+  const std::string& service = declaration.service;
+  ChangeCount& count = load.count;
+  if (const std::string names = dropped_names(transaction, plan); !names.empty()) {
+    load.notes.push_back(
+        fmt::format("{} by {} removed from service '{}': {}",
+                    declaration.file.empty() ? "a declaration" : "a load of " + as_text(declaration.file),
+                    loader.name, service, names));
+    note_removal(row, {plan.revision + 1, loader.name, load.notes.back()});
+    transaction.feed().announce(Topic::service, 0);
+  }
+  drop(transaction, plan);
+  count.removed +=
+      std::ssize(plan.dropped_tasks) + std::ssize(plan.dropped_triggers) + std::ssize(plan.dropped_calendars);
+
+  if (plan.zone.from != plan.zone.to || plan.zone.is_inferred) {
+    if (const auto moved = move_timers(transaction, declaration, plan.trigger_names, plan.zone)) {
+      load.notes.push_back(fmt::format("the machine's zone is now {}; {} timer{} of service '{}' moved to it",
+                                       plan.zone.to, moved, moved == 1 ? "" : "s", service));
+    }
+  }
+  row.zone = plan.zone.to;
+
+  for (const std::string& name : plan.dropped_calendars) transaction.calendars().erase(service, name);
+  for (const std::size_t index : plan.changed_calendars) {
+    store_calendar(transaction, service, declaration.calendars[index], Put::declare, count);
+  }
+  std::vector<Task> tasks;
+  for (const std::size_t index : plan.changed_tasks)
+    tasks.emplace_back(declaration.tasks[index]).service = service;
+  put_tasks(transaction, tasks, Put::declare, count);
+  put_changed_triggers(transaction, declaration, plan, count);
+  if (!plan.changed_calendars.empty() || !plan.dropped_calendars.empty())
+    apply_calendars(transaction, service);
+}
+
+/// The version in force. A service that format 1 loaded has none stored.
+Version version_in_force(Transaction& transaction, const ServiceRow& row) {
+  return row.version != 0 || row.file.empty() ? row.version : version_in_store(transaction, row.name);
+}
+
+/// A file that now names another service must not leave its timers running under the old name too. Its
+/// versions pass to the new name, so that a node which starts with the old one is known to be outdated.
+void drop_former_service(Transaction& transaction, ServiceRow former, const std::string& file,
+                         const Loader& loader, ServiceRow& successor, Load& load) {
+  for (const Version old : former.replaced) successor.note_replaced(old);
+  successor.note_replaced(version_in_force(transaction, former));
+  const Declaration nothing{.service = former.name, .file = file};
+  carry_out(transaction, nothing, plan_declaration(transaction, nothing), loader, former, load);
+  ServiceRow{.name = former.name, .revision = former.revision + 1, .removals = former.removals}.save(
+      transaction);
   transaction.feed().announce(Topic::service, 0);
-  return removed;
 }
 
 }  // namespace
@@ -118,11 +217,14 @@ std::int64_t drop_former_service(Transaction& transaction, const Declaration& de
 DeclarationPlan plan_declaration(Transaction& transaction, const Declaration& declaration) {
   validate_name("service", declaration.service);
   DeclarationPlan plan;
-  read_service(transaction, declaration.service, plan);
-  if (declaration.file.empty() && !plan.old_file.empty()) {
+  const ServiceRow service = ServiceRow::read(transaction, declaration.service);
+  plan.revision = service.revision;
+  if (declaration.file.empty() && !service.file.empty()) {
     throw Conflict(
         fmt::format("service '{}' is declared by a tasks.xml; change it there", declaration.service));
   }
+  if (!declaration.file.empty()) plan.version = version_of(declaration);
+  plan.zone = plan_zone(transaction, declaration, service);
 
   auto tasks = read_declared(
       transaction,
@@ -147,49 +249,63 @@ DeclarationPlan plan_declaration(Transaction& transaction, const Declaration& de
   return plan;
 }
 
-ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration,
-                              const DeclarationPlan& plan) {
-  const std::string& service = declaration.service;
-  DeclarationPlan current;
-  read_service(transaction, service, current);
-  if (current.revision != plan.revision) {
-    return apply_declaration(transaction, declaration, plan_declaration(transaction, declaration));
+Load load_declaration(Transaction& transaction, const Declaration& declaration, const DeclarationPlan& plan,
+                      const Loader& loader) {
+  const ServiceRow old = ServiceRow::read(transaction, declaration.service);
+  if (old.revision != plan.revision)
+    return load_declaration(transaction, declaration, plan_declaration(transaction, declaration), loader);
+
+  Load load{.file = {.path = as_text(declaration.file),
+                     .version = plan.version.content,
+                     .zone = Zone::local().name()}};
+  FileVerdict verdict = declaration.file.empty()
+                            ? FileVerdict()
+                            : judge_file(transaction, declaration, plan.version, old, loader);
+  if (verdict.kind == FileVerdict::Kind::stranger) return load;
+  if (verdict.kind == FileVerdict::Kind::outdated) {
+    ServiceRow& in_force = verdict.former.front();
+    // A node that was serving has mended its file, if it had broken it.
+    if (serves(loader.files, in_force.lineage())) in_force.load_error.clear();
+    in_force.note_loaded_here(declaration.file);
+    in_force.save(transaction);
+    load.file.lineage = in_force.lineage();
+    return load;
   }
 
-  ChangeCount count;
-  drop(transaction, plan);
-  count.removed = drop_former_service(transaction, declaration) + std::ssize(plan.dropped_tasks) +
-                  std::ssize(plan.dropped_triggers) + std::ssize(plan.dropped_calendars);
-
-  for (const std::string& name : plan.dropped_calendars) transaction.calendars().erase(service, name);
-  for (const std::size_t index : plan.changed_calendars) {
-    store_calendar(transaction, service, declaration.calendars[index], Put::declare, count);
+  ServiceRow row = old;
+  if (verdict.kind == FileVerdict::Kind::takes_over) {
+    row.replaced.clear();
+    row.loaded_on.clear();
+  } else if (row.version != plan.version.content) {
+    row.note_replaced(version_in_force(transaction, row));
   }
-  std::vector<Task> tasks;
-  for (const std::size_t index : plan.changed_tasks)
-    tasks.emplace_back(declaration.tasks[index]).service = service;
-  put_tasks(transaction, tasks, Put::declare, count);
-  std::vector<Placed> triggers;
-  triggers.reserve(plan.changed_triggers.size());
-  for (const std::size_t index : plan.changed_triggers) {
-    triggers.push_back({&declaration.triggers[index], &service, &plan.trigger_names[index]});
-  }
-  put_triggers(transaction, triggers, Put::declare, count);
-  if (!plan.changed_calendars.empty() || !plan.dropped_calendars.empty())
-    apply_calendars(transaction, service);
+  for (ServiceRow& former : verdict.former)
+    drop_former_service(transaction, std::move(former), declaration.file, loader, row, load);
+  carry_out(transaction, declaration, plan, loader, row, load);
+  row.file = load.file.path;
+  row.load_error.clear();
+  row.version = plan.version.content;
+  if (!row.file.empty()) row.note_loaded_here(row.file);
 
+  ChangeCount& count = load.count;
   count.unchanged = std::ssize(declaration.tasks) + std::ssize(declaration.triggers) +
                     std::ssize(declaration.calendars) - count.added - count.changed;
-  if (count.added + count.changed + count.removed > 0 || current.had_error || current.revision == 0 ||
-      current.old_file != declaration.file) {
-    transaction.db().query(
-        "INSERT INTO detent_services (name, file, revision) VALUES (?1, ?2, ?3) "
-        "ON CONFLICT (name) DO UPDATE SET file = ?2, load_error = NULL, revision = ?3",
-        {service, as_text(declaration.file), plan.revision + 1});
-    // Which nodes serve a service's commands depends on whether it has a file.
-    if (current.old_file.empty() != declaration.file.empty()) transaction.feed().announce(Topic::service, 0);
+  if (count.added + count.changed + count.removed > 0 || row != old || old.revision == 0) {
+    ++row.revision;
+    row.save(transaction);
+    // Which nodes serve a service's commands depends on its lineage.
+    if (row.lineage() != old.lineage()) transaction.feed().announce(Topic::service, 0);
   }
-  return count;
+  load.is_applied = true;
+  load.file.lineage = row.lineage();
+  return load;
+}
+
+ChangeCount apply_declaration(Transaction& transaction, const Declaration& declaration,
+                              const DeclarationPlan& plan) {
+  const Loader caller{.name = declaration.file.empty() ? std::string(transaction.actor()) : "a call",
+                      .insists = true};
+  return load_declaration(transaction, declaration, plan, caller).count;
 }
 
 void set_load_error(Transaction& transaction, const std::string& service, const std::string& error) {

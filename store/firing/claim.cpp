@@ -143,6 +143,8 @@ class Claimer {
       row.progress.prev = std::max(row.progress.prev, decision.run);
       take(std::move(run), &row, timing.is_fixed_delay());
     }
+    // A one-shot that an operator has brought forward does not run at its own time as well.
+    if (timing.is_one_shot() && decision.next) spend(transaction_, row, *decision.next);
     if (timing.is_fixed_delay() && runs) {
       row.progress.next.reset();
     } else {

@@ -153,6 +153,7 @@ struct Member {
   static void set(Definition& definition, FieldValue&& value) {
     if (std::holds_alternative<std::monostate>(value)) {
       of(definition) = of(Field<Definition>::defaults());
+      // NOLINTNEXTLINE(bugprone-branch-clone): discarded branches all look alike.
     } else if constexpr (Type::type == FieldType::pairs || Type::type == FieldType::list) {
       of(definition) = std::get<std::remove_reference_t<decltype(of(definition))>>(std::move(value));
     } else if constexpr (Type::type == FieldType::time) {

@@ -4,6 +4,7 @@
 
 #include "scope.hpp"
 #include "store/firing/complete.hpp"
+#include "store/firing/timing.hpp"
 #include "store/model/encoding.hpp"
 
 namespace detent::store {
@@ -72,6 +73,21 @@ std::optional<Id> cancel(Transaction& transaction, RunId run) {
   const std::string reason = fmt::format("cancelled by {}", transaction.actor());
   end_unowned(transaction, queued_table(), {as_cancelled(transaction, std::move(latest), reason)});
   return std::nullopt;
+}
+
+bool is_still_wanted(Transaction& transaction, const Run& run) {
+  const TaskPtr task = transaction.tasks().find(run.service, run.task);
+  if (task->presence != Presence::present || !task->problem.empty() || task->is_retiring) return false;
+  if (run.trigger.empty() || run.rule == rule::manual) return true;
+  const TriggerRow* row = transaction.triggers().get(
+      transaction.db()
+          .integer("SELECT id FROM detent_triggers WHERE service = ?1 AND name = ?2",
+                   {run.service, run.trigger})
+          .value_or(0));
+  if (row == nullptr || row->presence != Presence::present) return false;
+  const auto timing = Timing::if_valid(transaction, *row);
+  return !timing || !timing->is_one_shot() ||
+         (!row->progress.next && row->progress.prev <= run.scheduled_time);
 }
 
 }  // namespace detent::store

@@ -75,6 +75,18 @@ void note_next_end(Transaction& transaction) {
   transaction.counters().release_at = end ? std::optional(Instant(Duration(*end))) : std::nullopt;
 }
 
+/// Records a time that had come before a pause, and whose start its jitter put inside the pause.
+void skip_delayed(Transaction& transaction, TriggerRow& row, Instant paused_at) {
+  const auto due = row.progress.next;
+  if (row.start_delay == Duration() || !due || *due >= paused_at ||
+      *due + row.start_delay >= transaction.now())
+    return;
+  const auto timing = Timing::if_valid(transaction, row);
+  if (!timing || timing->is_one_shot()) return;
+  record_skip(transaction, row, *due, 1, rule::paused, "it was waiting out its jitter when it was paused");
+  if (!timing->is_fixed_delay()) set_next(transaction, row, *timing, timing->timeline(row).next_after(*due));
+}
+
 /// Has the triggers of tasks that are no longer held go on from now.
 void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
   std::vector<Id> triggers;
@@ -87,6 +99,8 @@ void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
   transaction.triggers().for_each(distinct(std::move(triggers)), [&](TriggerRow& row) {
     const auto before = row.progress.next;
     skip_overdue(transaction, row, rule::paused);
+    skip_delayed(transaction, row,
+                 transaction.tasks().get(row.task_id)->paused_at.value_or(transaction.now()));
     go_on_from_now(transaction, row);
     if (row.progress.next != before) transaction.triggers().save_progress(row);
   });
@@ -186,6 +200,7 @@ void pause_trigger(Transaction& transaction, TriggerRow& row) {
 void resume_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.progress.state == TriggerState::active || row.progress.state == TriggerState::complete) return;
   row.progress.state = TriggerState::active;
+  skip_delayed(transaction, row, row.details->change.when);
   go_on_from_now(transaction, row);
   row.details->change = transaction.stamp("resumed");
   transaction.triggers().save(row);
@@ -280,7 +295,10 @@ void apply_holds(Transaction& transaction, const std::vector<Id>& tasks, bool ke
 
 Instant skip_next(Transaction& transaction, const Target& target) {
   TriggerRow& row = resolve_trigger(transaction, target);
-  if (!row.progress.next || !is_in_force(row, *transaction.tasks().get(row.task_id)))
+  const TaskRow& task = *transaction.tasks().get(row.task_id);
+  // A one-shot keeps its time through a pause.
+  if (!row.progress.next || !takes_followers(row, task) ||
+      !(is_in_force(row, task) || Timing::of(transaction, row).is_one_shot()))
     throw Conflict(fmt::format("trigger '{}' has no next time to skip", row.name));
   const Instant time = *row.progress.next;
   const Timing timing = Timing::of(transaction, row);

@@ -46,6 +46,13 @@ std::optional<std::string> waiting_work(Transaction& transaction, Id task) {
 
 }  // namespace
 
+bool record_discard(Transaction& transaction, TriggerRow& row) {
+  if (!is_waiting_one_shot(transaction, row)) return false;
+  record_skip(transaction, row, row.progress.next.value_or(transaction.now()), 1, rule::removed,
+              fmt::format("discarded with its task by {}", transaction.actor()));
+  return true;
+}
+
 void remove_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.presence != Presence::present) return;
   skip_overdue(transaction, row, rule::removed);
@@ -121,11 +128,8 @@ Removed remove(Transaction& transaction, const Target& target, IfWaiting if_wait
             task->task.name, *work));
       }
       transaction.triggers().for_each(triggers_of(transaction, task->id), [&](TriggerRow& row) {
-        if (is_waiting_one_shot(transaction, row)) {
-          record_skip(transaction, row, row.progress.next.value_or(transaction.now()), 1, rule::removed,
-                      fmt::format("discarded with its task by {}", transaction.actor()));
+        if (record_discard(transaction, row))
           set_next(transaction, row, Timing::of(transaction, row), std::nullopt);
-        }
         remove_one(row);
       });
       remove_task(transaction, *task);

@@ -12,6 +12,10 @@ struct Removed {
 };
 Removed remove(Transaction& transaction, const Target& target, IfWaiting if_waiting);
 
+/// Leaves a record if the trigger, which is to go with its task, is a waiting one-shot. Returns whether it
+/// is.
+bool record_discard(Transaction& transaction, TriggerRow& row);
+
 /// These take a trigger with its details, or a task. Follow them with `cancel_inactive`.
 void remove_trigger(Transaction& transaction, TriggerRow& row);
 void remove_task(Transaction& transaction, TaskRow row);

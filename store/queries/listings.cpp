@@ -54,6 +54,7 @@ std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQu
 
 std::vector<ServiceInfo> list_services(Transaction& transaction) {
   std::vector<ServiceInfo> services;
+  auto problems = file_problems(transaction);
   transaction.db().query(R"(
 SELECT a.name, file, load_error
 FROM (SELECT service AS name FROM detent_tasks WHERE presence = 'present' UNION SELECT name FROM detent_services) a
@@ -61,6 +62,7 @@ LEFT JOIN detent_services s ON s.name = a.name ORDER BY a.name)",
                          {}, [&](Values row) {
                            ServiceInfo& service = services.emplace_back();
                            read_cells(row, std::tie(service.name, service.file, service.load_error));
+                           service.problems = std::move(problems[service.name]);
                          });
   return services;
 }

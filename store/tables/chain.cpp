@@ -68,7 +68,9 @@ std::vector<RunRow> records_of(Transaction& transaction, Id trigger) {
       fmt::format("{}WHERE trigger_id = ?1 AND {}", select_past(Outputs::without), shown::troubled),
       {trigger}, [&](Values row) { records.push_back(RunRow::read_past(row)); });
   std::ranges::sort(records, {}, &RunRow::seq);
-  records.erase(std::ranges::unique(records, {}, &RunRow::seq).begin(), records.end());
+  records.erase(std::unique(records.begin(), records.end(),
+                            [](const RunRow& a, const RunRow& b) { return a.seq == b.seq; }),
+                records.end());
   return records;
 }
 

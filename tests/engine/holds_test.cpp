@@ -81,4 +81,17 @@ TEST_CASE("skip passes over one time, with a record") {
   CHECK(rig.history() == "skipped/operator succeeded");
 }
 
+TEST_CASE("a time whose jitter puts its start inside a pause is on record") {
+  for (const Target& target : {Target::trigger("nightly"), Target::task("nightly")}) {
+    Rig rig;
+    rig.add("nightly", "daily 13:00", {}, {.jitter = 6h});
+    rig->run_for(1h + 1ms);
+    rig->pause(target);
+    rig->run_for(7h);
+    rig->resume(target);
+    rig->run_due();
+    CHECK(rig.history() == "skipped/paused");
+  }
+}
+
 }  // namespace detent::test

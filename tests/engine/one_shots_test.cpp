@@ -56,4 +56,43 @@ TEST_CASE("a dropped task takes nothing new, and stays until its waiting work ha
   CHECK(rig->tasks().empty());
 }
 
+TEST_CASE("a one-shot that is brought forward runs once") {
+  Rig rig({}, "2020-03-01T12:00:00Z");
+  rig.add("pay", "in 1h");
+  rig.store.sql("UPDATE triggers SET next_fire_time = '2020-03-01 12:10:00'");
+  rig->run_for(2h);
+  CHECK(rig.ran() == "12:10:00");
+}
+
+TEST_CASE("a declared one-shot that goes with its task leaves a record") {
+  Rig rig;
+  rig->declare({.tasks = {{.name = "pay", .class_name = "record"}},
+                .triggers = {{.task = "pay", .schedule = "in 1h"}}});
+  rig->declare({});
+  rig->run_for(2h);
+  CHECK(rig.history() == "skipped/removed");
+}
+
+TEST_CASE("a paused one-shot can be skipped") {
+  Rig rig;
+  rig.add("pay", "in 1h");
+  rig->pause("pay");
+  CHECK(time_of_day(rig->skip("pay")) == "13:00:00");
+  rig->resume("pay");
+  rig->run_for(2h);
+  CHECK(rig.history() == "skipped/operator");
+}
+
+TEST_CASE("redoing failures leaves out one-shots that have been removed or re-armed") {
+  Rig rig;
+  const Instant since = rig->now();
+  for (const char* name : {"kept", "removed", "rearmed"}) rig.add(name, "in 1m", {.class_name = "fail"});
+  rig->run_for(5min);
+  rig->remove(Target::trigger("removed"));
+  rig->reschedule("rearmed", "in 1m");
+  const auto redone = rig->redo_failed({}, since);
+  REQUIRE(redone.size() == 1);
+  CHECK(redone[0].trigger == "kept");
+}
+
 }  // namespace detent::test

@@ -230,7 +230,8 @@ TEST_CASE_FIXTURE(Town, "the release decides between rules") {
 
 TEST_CASE("nodes with different tzdata agree on the newer") {
   for (const auto& [older, newer] : {std::pair("2027a", "2027b"), {"", ""}, {"2027a", ""}}) {
-    INFO("releases '", std::string(older), "' and '", std::string(newer), "'");
+    const std::string releases = std::string(older) + " and " + newer;
+    CAPTURE(releases);
     Town town;
     town.install("TST0", older);
     town.add_local("daily 13:00");

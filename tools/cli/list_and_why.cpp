@@ -30,7 +30,10 @@ class Problems {
   void show(const Control& store, const Target& target, bool json) {
     if (left_out_ > 0) lines_.push_back(fmt::format("... and {} more.", left_out_));
     for (const auto& service : store.services()) {
-      if (service.load_error.empty() || (!target.service.empty() && target.service != service.name)) continue;
+      if (!target.service.empty() && target.service != service.name) continue;
+      for (const std::string& problem : service.problems)
+        lines_.push_back(fmt::format("Problem with service {}: {}", service.name, problem));
+      if (service.load_error.empty()) continue;
       lines_.push_back(
           fmt::format("Problem with {}: it was refused, and the old schedule goes on", service.file));
       for (const std::string_view error : split(service.load_error, "\n"))

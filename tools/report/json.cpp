@@ -157,6 +157,7 @@ Json to_json(const ServiceInfo& service) {
   json["name"] = service.name;
   json["file"] = or_null(service.file);
   json["load_error"] = or_null(service.load_error);
+  json["problems"] = service.problems;
   return json;
 }
 

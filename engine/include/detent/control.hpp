@@ -83,9 +83,10 @@ class Control {
   RunId fire(const Target& target, const Params& params = {});
   /// Queues a new attempt of a run that is over, and returns its number.
   int redo(RunId run, IfSucceeded if_succeeded = IfSucceeded::refuse);
-  /// The runs that are scheduled from `since` on and whose last attempts failed, oldest first.
+  /// The runs that are scheduled from `since` on and whose last attempts failed, oldest first. It leaves out
+  /// those of a removed trigger, of a one-shot that has been re-armed, and of a task that can no longer run.
   std::vector<Run> failed_runs(const Target& target, Instant since) const;
-  /// Redoes those, but for any whose task can no longer run, and returns them.
+  /// Redoes those, and returns them.
   std::vector<Run> redo_failed(const Target& target, Instant since);
   /// Returns true if the run had not started and never will, and false if it has been told to stop.
   bool cancel(RunId run);

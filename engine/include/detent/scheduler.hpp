@@ -82,13 +82,15 @@ class Scheduler : public Control {
 
   /// Declares a tasks.xml and serves its commands. Throws InvalidInput, with a `file:line: cause` line for
   /// each error, if it is wrong or names a class that is not registered.
+  /// While a live node serves the service, a version that has been replaced, or a file that shares no task
+  /// with it, is not applied: the counts are zero, and the log and `ServiceInfo::problems` say why.
   ChangeCount load(const std::filesystem::path& file);
   /// The same, for a file that `read_tasks_file` has read.
   ChangeCount load(const Declaration& declaration);
   /// Loads the file, unless `load` just has, and again whenever it changes. A bad version is logged and shown
   /// as the service's problem, and the old schedule goes on.
   void watch(const std::filesystem::path& file);
-  /// Has the watched files read again now, changed or not.
+  /// Has the watched files read again now, changed or not. One that has been replaced is rolled back to.
   void reload();
 
   /// Joins the store, recovers what a crash left, and starts firing on threads of its own.

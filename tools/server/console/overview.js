@@ -83,6 +83,9 @@ function systemProblems(services, nodes) {
       .map(({ name, load_error }) =>
         problem(name, `The file of ${name} was refused; its old schedule goes on`, load_error),
       ),
+    ...services.flatMap(({ name, problems }) =>
+      problems.map((cause) => problem(name, `The nodes of ${name} disagree`, cause)),
+    ),
     ...nodes
       .filter(({ state, last_seen }) => state === "dead" && now() - Date.parse(last_seen) < 86400e3)
       .map(({ name, last_seen }) =>

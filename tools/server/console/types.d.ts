@@ -72,6 +72,7 @@ interface Service {
   name: string;
   file: string | null;
   load_error: string | null;
+  problems: string[];
 }
 
 interface Lane {

@@ -119,6 +119,13 @@ struct Declaration {
   std::vector<Trigger> triggers;
   std::vector<NamedCalendar> calendars;
   std::string file_version;  ///< What `file_version` gave before the file was read.
+
+  /// The `start` and `end` of a timer that names no zone, as the file wrote them.
+  struct WrittenPeriod {
+    std::size_t trigger = 0;
+    std::string start, end;
+  };
+  std::vector<WrittenPeriod> written_periods;
 };
 
 /// Each checks one definition by itself, and throws InvalidInput with the cause.
