@@ -201,8 +201,11 @@ class Claimer {
   /// A claim that was given back is as late as if it had never been made, and takes the same rules.
   bool skip_if_misfired(RunRow& run) {
     TriggerRow* row = transaction_.triggers().get(run.trigger_id);
-    const Duration late = transaction_.now() - run.not_before;
-    if (row == nullptr || !run.is_due_time() || late <= limits_.grace) return false;
+    if (row == nullptr || !run.is_due_time()) return false;
+    // Not `not_before`, which a step back of the clock moves.
+    const Instant due = run.scheduled + row->start_delay;
+    const Duration late = transaction_.now() - due;
+    if (late <= limits_.grace) return false;
     const auto timing = timing_of(*row);
     if (!timing) return false;
     const MisfireDecision decision =
@@ -211,7 +214,7 @@ class Claimer {
     if (decision.run == run.scheduled) return false;
     --row->progress.fire_count;
     transaction_.triggers().save_progress(*row);
-    const std::string message = lateness(run.not_before, transaction_.now());
+    const std::string message = lateness(due, transaction_.now());
     skip(std::move(run), message);
     return true;
   }

@@ -72,6 +72,7 @@ void set_next(Transaction& transaction, TriggerRow& row, const Timing& timing, s
 void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing, Instant anchor,
                  PastTime past_time) {
   row.anchor = anchor;
+  announce_queued(transaction, row);  // One may have been held by what the trigger was before.
   const Timeline timeline = timing.timeline(row);
   auto first = timeline.first();
   if (first && timing.schedule.kind() == Schedule::Kind::at) {

@@ -94,4 +94,17 @@ TEST_CASE("a time whose jitter puts its start inside a pause is on record") {
   }
 }
 
+TEST_CASE("a retry that a removed trigger's pause held goes on when the trigger is added again") {
+  Rig rig;
+  rig.add("pay", "every 1h delay 1h", {.class_name = "fail", .retries = 1});
+  rig->fire(Target::trigger("pay"));
+  rig->run_due();
+  rig->pause(Target::trigger("pay"));
+  rig->remove(Target::trigger("pay"));
+  rig->run_for(10min);
+  rig->add(Trigger{.task = "pay", .schedule = "every 2h delay 2h"});
+  rig->run_due();
+  CHECK(rig.history() == "failed/manual failed/manual");
+}
+
 }  // namespace detent::test

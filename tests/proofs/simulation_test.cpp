@@ -454,5 +454,10 @@ TEST_CASE("the promises hold through random stories") { run_stories(false); }
 
 TEST_CASE("the promises hold through random stories while nodes plan ahead") { run_stories(true); }
 
+TEST_CASE("a claim that is given back is not late because the clock has gone back") {
+  const auto quick = intercept_store([](StoreOperation) { return StoreFault::none; });
+  CHECK_NOTHROW(Simulation(5179, true).run(60));
+}
+
 }  // namespace
 }  // namespace detent::test
