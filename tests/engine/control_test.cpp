@@ -148,11 +148,12 @@ TEST_CASE("delayed jobs") {
   };
   SUBCASE("one that is past fires once") {
     at("late", "11:59:30");
+    rig->run_due();
     at("later", "09:00:00");
     rig->run_for(2min);
     CHECK(at("late", "11:59:30").unchanged == 1);
     rig->run_for(2min);
-    CHECK(rig.ran() == "09:00:00 11:59:30");
+    CHECK(rig.ran() == "11:59:30 09:00:00");
   }
   SUBCASE("remove says whether it was in time") {
     at("done", "12:00:00");
