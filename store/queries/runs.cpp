@@ -68,9 +68,7 @@ class Search {
     std::ranges::sort(found_, [&](const RunRow& a, const RunRow& b) {
       return query_.after ? a.seq < b.seq : a.seq > b.seq;
     });
-    found_.erase(std::unique(found_.begin(), found_.end(),
-                             [](const RunRow& a, const RunRow& b) { return a.seq == b.seq; }),
-                 found_.end());
+    drop_repeats(found_);
     if (std::ssize(found_) > query_.limit) found_.resize(static_cast<std::size_t>(query_.limit));
     return std::move(found_);
   }

@@ -58,6 +58,11 @@ void visit_records(Transaction& transaction, Id trigger, const std::function<boo
   }
 }
 
+void drop_repeats(std::vector<RunRow>& records) {
+  const auto is_same = [](const RunRow& a, const RunRow& b) { return a.seq == b.seq; };
+  records.erase(std::unique(records.begin(), records.end(), is_same), records.end());
+}
+
 std::vector<RunRow> records_of(Transaction& transaction, Id trigger) {
   std::vector<RunRow> records;
   visit_records(transaction, trigger, [&](const RunRow& run) {
@@ -68,9 +73,7 @@ std::vector<RunRow> records_of(Transaction& transaction, Id trigger) {
       fmt::format("{}WHERE trigger_id = ?1 AND {}", select_past(Outputs::without), shown::troubled),
       {trigger}, [&](Values row) { records.push_back(RunRow::read_past(row)); });
   std::ranges::sort(records, {}, &RunRow::seq);
-  records.erase(std::unique(records.begin(), records.end(),
-                            [](const RunRow& a, const RunRow& b) { return a.seq == b.seq; }),
-                records.end());
+  drop_repeats(records);
   return records;
 }
 

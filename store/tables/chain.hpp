@@ -30,4 +30,7 @@ std::vector<RunRow> records_of(Transaction& transaction, Id trigger);
 /// Given those, the time from which they are whole. Nothing, if none has been pruned.
 std::optional<Instant> whole_since(std::span<const RunRow> records);
 
+/// Keeps one of each record. They must be sorted by seq, in either direction.
+void drop_repeats(std::vector<RunRow>& records);
+
 }  // namespace detent::store
