@@ -135,16 +135,17 @@ Removal Control::remove(const Target& target, IfWaiting if_waiting) {
       shared_->edit(actor_, [&](Transaction& t) { removed = store::remove(t, target, if_waiting); }));
   const auto was_taken_back = [&](store::Id seq) { return std::ranges::binary_search(taken_back, seq); };
   return {removed.triggers, removed.fired == 0 && std::ranges::all_of(removed.claimed, was_taken_back),
-          removed.target};
+          removed.target, removed.cancelled};
 }
 
 void Control::pause(const Target& target, const PauseOptions& options) {
   shared_->edit(actor_, [&](Transaction& t) { store::pause(t, target, options); });
 }
 
-std::vector<Hold> Control::resume(const Target& target) {
-  shared_->edit(actor_, [&](Transaction& t) { store::resume(t, target); });
-  return holds(target);
+Resumption Control::resume(const Target& target) {
+  Target resumed;
+  shared_->edit(actor_, [&](Transaction& t) { resumed = store::resume(t, target); });
+  return {resumed, holds(resumed)};
 }
 
 Instant Control::skip(const Target& trigger) {

@@ -196,11 +196,14 @@ class Explainer {
   void explain_next(const std::vector<TriggerInfo>& triggers) {
     if (std::ssize(triggers) == most_read) return;
     std::optional<Instant> next;
+    std::optional<Instant> held;
     bool follows_runs = false;
     for (const TriggerInfo& info : triggers) {
       if (info.next_fire_time) next = std::min(*info.next_fire_time, next.value_or(Instant::max()));
+      if (info.held_time) held = std::min(*info.held_time, held.value_or(Instant::max()));
       follows_runs |= info.state == TriggerState::active;
     }
+    if (held && !next) return say("next", when(*held) + ", but not before it is resumed");
     say("next", next ? when(*next) : (follows_runs ? "when the run that it follows ends" : "none"));
   }
 

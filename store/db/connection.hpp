@@ -37,6 +37,9 @@ class Value {
   bool is_text() const { return type_ == Type::text; }
   std::int64_t integer() const { return type_ == Type::integer ? number_ : 0; }
   std::string_view text() const { return is_text() ? std::string_view(text_, size_) : std::string_view(); }
+  bool operator==(const Value& other) const {
+    return type_ == other.type_ && integer() == other.integer() && text() == other.text();
+  }
 
  private:
   enum class Type { null, integer, text };

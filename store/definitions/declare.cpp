@@ -96,8 +96,11 @@ std::string dropped_names(Transaction& transaction, const DeclarationPlan& plan)
   const auto first = [&](const auto& all) {
     return std::span(all).first(std::min(all.size(), most_of_each));
   };
-  for (const Id id : first(plan.dropped_tasks))
-    names.push_back("task " + transaction.tasks().get(id)->task.name);
+  for (const Id id : first(plan.dropped_tasks)) {
+    const TaskRow& row = *transaction.tasks().get(id);
+    names.push_back(
+        fmt::format("task {}{}", row.task.name, row.is_retiring ? " (once its waiting work ends)" : ""));
+  }
   transaction.triggers().for_each(first(plan.dropped_triggers),
                                   [&](const TriggerRow& row) { names.push_back("timer " + row.name); });
   for (const std::string& name : first(plan.dropped_calendars)) names.push_back("calendar " + name);
@@ -161,6 +164,7 @@ void carry_out(Transaction& transaction, const Declaration& declaration, const D
                const Loader& loader, ServiceRow& row, Load& load) {
   const std::string& service = declaration.service;
   ChangeCount& count = load.count;
+  drop(transaction, plan);
   if (const std::string names = dropped_names(transaction, plan); !names.empty()) {
     load.notes.push_back(
         fmt::format("{} by {} removed from service '{}': {}",
@@ -169,7 +173,6 @@ void carry_out(Transaction& transaction, const Declaration& declaration, const D
     note_removal(row, {plan.revision + 1, loader.name, load.notes.back()});
     transaction.feed().announce(Topic::service, 0);
   }
-  drop(transaction, plan);
   count.removed +=
       std::ssize(plan.dropped_tasks) + std::ssize(plan.dropped_triggers) + std::ssize(plan.dropped_calendars);
 

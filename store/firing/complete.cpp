@@ -68,15 +68,17 @@ void delete_rows(Transaction& transaction, const Table& table, std::vector<Id> s
 }
 
 void move_to_history(Transaction& transaction, const Table& table, std::span<Attempt* const> attempts) {
-  std::vector<Attempt*> in_order(attempts.begin(), attempts.end());
-  const auto seq_of = [](const Attempt* attempt) { return attempt->run.seq; };
-  if (!std::ranges::is_sorted(in_order, {}, seq_of)) std::ranges::sort(in_order, {}, seq_of);
+  std::vector<std::pair<Id, Attempt*>> in_order;
+  in_order.reserve(attempts.size());
+  for (Attempt* attempt : attempts) in_order.emplace_back(attempt->run.seq, attempt);
+  if (!std::ranges::is_sorted(in_order))
+    std::ranges::stable_sort(in_order);  // The fastest when nearly sorted.
   std::vector<Id> seqs;
   std::vector<Value> cells;
   seqs.reserve(attempts.size());
   cells.reserve(attempts.size() * std::tuple_size_v<decltype(RunRow().past_cells())>);
-  for (Attempt* attempt : in_order) {
-    seqs.push_back(attempt->run.seq);
+  for (const auto& [seq, attempt] : in_order) {
+    seqs.push_back(seq);
     append_cells(cells, attempt->run.past_cells());
   }
   delete_rows(transaction, table, std::move(seqs));

@@ -141,15 +141,19 @@ void go_on_from_now(Transaction& transaction, TriggerRow& row) {
 
 void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule) {
   const auto due = row.progress.next;
-  // A pause may be dated ahead of a clock that has since gone back.
-  const bool is_pause = rule == rule::paused;
-  const Instant until = std::min(transaction.tasks().get(row.task_id)->paused_at.value_or(transaction.now()),
-                                 transaction.now()) -
-                        (is_pause ? row.start_delay : Duration());
-  if (!due || *due >= until || row.progress.state != TriggerState::active) return;
+  if (!due || *due >= transaction.now() || row.progress.state == TriggerState::uninstalled) return;
   const auto timing = Timing::if_valid(transaction, row);
   if (!timing) return;  // An invalid trigger has no due times.
-  if (is_pause && timing->is_one_shot()) return;
+  const bool is_pause = rule == rule::paused;
+  Instant until = transaction.now();
+  if (timing->is_one_shot()) {
+    if (is_pause) return;
+  } else {
+    // A pause may be dated ahead of a clock that has since gone back.
+    until = std::min(transaction.tasks().get(row.task_id)->paused_at.value_or(until), until) -
+            (is_pause ? row.start_delay : Duration());
+    if (*due >= until || row.progress.state != TriggerState::active) return;
+  }
   const Timeline timeline = timing->timeline(row);
   record_skip(transaction, row, *due, 1 + timeline.count_between(*due, until - 1ms, most_counted), rule,
               fmt::format("it was overdue when the trigger was {}", rule));

@@ -30,8 +30,8 @@ void replan_in_phase(Transaction& transaction, TriggerRow& row, const Timing& ti
 /// Goes on from now, after a time in which the trigger had no due times. A one-shot keeps its time.
 void go_on_from_now(Transaction& transaction, TriggerRow& row);
 
-/// Accounts for the times that were due before now, or before its task was paused, and moves past them.
-/// For a pause, a one-shot waits instead.
+/// Accounts for the times that were due before now, and moves past them. A recurring trigger has none while
+/// it is held. A one-shot's comes all the same, and for a pause it waits instead.
 void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view rule);
 
 /// Has nodes look again at the trigger's queued runs.

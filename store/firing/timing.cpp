@@ -47,4 +47,9 @@ std::optional<Timing> Timing::if_valid(Transaction& transaction, const TriggerRo
   }
 }
 
+bool is_one_shot(Transaction& transaction, const TriggerRow& row) {
+  const auto timing = Timing::if_valid(transaction, row);
+  return timing && timing->is_one_shot();
+}
+
 }  // namespace detent::store

@@ -29,4 +29,7 @@ struct Timing {
   bool is_fixed_delay() const { return schedule.kind() == Schedule::Kind::fixed_delay; }
 };
 
+/// False for a trigger that is not valid.
+bool is_one_shot(Transaction& transaction, const TriggerRow& row);
+
 }  // namespace detent::store

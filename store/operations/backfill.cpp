@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "manual_runs.hpp"
 #include "scope.hpp"
@@ -59,6 +60,7 @@ class Evidence {
     std::unordered_map<RunId, const RunRow*> latest;
     for (const RunRow& run : records) {
       if (run.rule != rule::manual && run.has_run()) latest[run.run_id()] = &run;
+      if (run.rule == rule::by_operator) skipped_.insert(run.scheduled);
     }
     for (const auto& [id, run] : latest) {
       const auto [entry, is_first] = ran_.try_emplace(run->scheduled, is_failure(run->status) ? id : 0);
@@ -75,6 +77,8 @@ class Evidence {
     const auto found = ran_.find(time);
     return found == ran_.end() ? std::nullopt : std::optional(found->second);
   }
+
+  bool was_skipped_by_operator(Instant time) const { return skipped_.contains(time); }
 
   /// Why a time that is not on record may have run all the same, or nothing. It lies between `before` and
   /// `after`.
@@ -94,6 +98,7 @@ class Evidence {
   Zone zone_;
   std::optional<Instant> whole_since_;
   std::map<Instant, RunId> ran_;
+  std::set<Instant> skipped_;
   std::vector<Instant> moved_;  ///< Times that ran, and that the schedule no longer has.
 };
 
@@ -119,6 +124,7 @@ std::vector<Missing> find_missing(Transaction& transaction, const TriggerRow& ro
       if (options.failed && *outcome != 0) missing.push_back({time, *outcome});
       continue;
     }
+    if (!options.again && evidence.was_skipped_by_operator(time)) continue;
     // A run may have stood for the time before it or the one after it.
     const Instant after =
         index + 1 < times.size() ? times[index + 1] : timeline.next_after(time).value_or(Instant::max());

@@ -85,9 +85,7 @@ bool is_still_wanted(Transaction& transaction, const Run& run) {
                    {run.service, run.trigger})
           .value_or(0));
   if (row == nullptr || row->presence != Presence::present) return false;
-  const auto timing = Timing::if_valid(transaction, *row);
-  return !timing || !timing->is_one_shot() ||
-         (!row->progress.next && row->progress.prev <= run.scheduled_time);
+  return !is_one_shot(transaction, *row) || (!row->progress.next && row->progress.prev <= run.scheduled_time);
 }
 
 }  // namespace detent::store

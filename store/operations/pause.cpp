@@ -11,27 +11,22 @@
 #include "store/firing/complete.hpp"
 #include "store/firing/next_time.hpp"
 #include "store/schema/shown.hpp"
+#include "store/tables/hold_key.hpp"
 
 namespace detent::store {
 namespace {
 
 constexpr std::int64_t most_listed = 100;
 
-// A hold's key in detent_holds.
-constexpr const char* key_of_all = "all";
-std::string key_of_service(std::string_view service) { return fmt::format("service:{}", service); }
-std::string key_of_task(Id task) { return fmt::format("task:{}", task); }
-std::string key_of_trigger(Id trigger) { return fmt::format("trigger:{}", trigger); }
-
 std::string key_of(const Scope& scope) {
-  if (scope.trigger != 0) return key_of_trigger(scope.trigger);
-  if (scope.task) return key_of_task(scope.task->id);
-  return scope.service.empty() ? key_of_all : key_of_service(scope.service);
+  if (scope.trigger != 0) return hold_key::of_trigger(scope.trigger);
+  if (scope.task) return hold_key::of_task(scope.task->id);
+  return scope.service.empty() ? hold_key::of_all : hold_key::of_service(scope.service);
 }
 
 Scope scope_of(Transaction& transaction, std::string_view key) {
   const std::string_view rest = key.substr(key.find(':') + 1);
-  if (key == key_of_all) return {};
+  if (key == hold_key::of_all) return {};
   if (key.starts_with("service:")) return {std::string(rest)};
   const Id id = to_integer(rest).value_or(0);
   const TriggerRow* row = key.starts_with("trigger:") ? transaction.triggers().get(id) : nullptr;
@@ -109,9 +104,9 @@ void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
 /// Makes each task's `paused_at` agree with the holds that cover it.
 void refresh_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks) {
   if (tasks.empty()) return;
-  std::set<std::string> wanted{key_of_all};
+  std::set<std::string> wanted{hold_key::of_all};
   for (const TaskPtr& task : tasks)
-    wanted.insert({key_of_service(task->task.service), key_of_task(task->id)});
+    wanted.insert({hold_key::of_service(task->task.service), hold_key::of_task(task->id)});
   std::set<std::string, std::less<>> held;
   transaction.db().run_for_keys("SELECT scope FROM detent_holds WHERE scope", {},
                                 std::vector<Value>(wanted.begin(), wanted.end()),
@@ -119,8 +114,9 @@ void refresh_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks) 
   std::vector<Id> paused;
   std::vector<Id> resumed;
   for (const TaskPtr& task : tasks) {
-    const bool is_held = held.contains(key_of_all) || held.contains(key_of_service(task->task.service)) ||
-                         held.contains(key_of_task(task->id));
+    const bool is_held = held.contains(hold_key::of_all) ||
+                         held.contains(hold_key::of_service(task->task.service)) ||
+                         held.contains(hold_key::of_task(task->id));
     if (is_held != task->paused_at.has_value()) (is_held ? paused : resumed).push_back(task->id);
   }
   if (!resumed.empty()) wake_triggers(transaction, resumed);
@@ -151,6 +147,15 @@ void lift(Transaction& transaction, const Scope& scope) {
   if (scope.trigger == 0) return refresh_tasks(transaction, tasks_in(transaction, scope));
   TriggerRow* row = transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
   if (row != nullptr && row->progress.state == TriggerState::paused) resume_trigger(transaction, *row);
+}
+
+/// A name that a task shares with one of its triggers means the one that has a hold, if just one has.
+Scope resolve_held(Transaction& transaction, const Target& target) {
+  Scope usual = resolve(transaction, target);
+  if (!usual.task || target.kind != Target::Kind::either || hold_on(transaction, usual)) return usual;
+  const Scope other =
+      resolve(transaction, target, usual.trigger == 0 ? Prefer::trigger : Prefer::task_always);
+  return other.task->id == usual.task->id && hold_on(transaction, other) ? other : usual;
 }
 
 /// The tasks and triggers within a scope that have holds of their own, and the services.
@@ -188,7 +193,7 @@ void pause_trigger(Transaction& transaction, TriggerRow& row) {
   const bool has_work = row.progress.state == TriggerState::active ||
                         (row.progress.state == TriggerState::complete && has_run_under_way(transaction, row));
   if (!has_work) return;
-  erase_hold(transaction, key_of_trigger(row.id));  // Of an earlier pause.
+  erase_hold(transaction, hold_key::of_trigger(row.id));  // Of an earlier pause.
   skip_overdue(transaction, row, rule::paused);
   if (row.progress.state == TriggerState::active || has_run_under_way(transaction, row))
     row.progress.state = TriggerState::paused;
@@ -222,8 +227,11 @@ void pause(Transaction& transaction, const Target& target, const PauseOptions& o
     hold.until = old->until && hold.until ? std::max(old->until, hold.until) : std::nullopt;
     if (hold.reason.empty()) std::tie(hold.who, hold.reason) = std::tie(old->who, old->reason);
   }
-  if (scope.trigger != 0)
-    pause_trigger(transaction, *transaction.triggers().get(scope.trigger, TriggerTable::Details::with));
+  if (scope.trigger != 0) {
+    TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
+    pause_trigger(transaction, row);
+    if (row.progress.state != TriggerState::paused) return;  // It has nothing left to hold.
+  }
   erase_hold(transaction, key_of(scope));
   transaction.db().query(
       "INSERT INTO detent_holds (scope, who, since, ends_at, reason) VALUES (?1, ?2, ?3, ?4, ?5)",
@@ -233,8 +241,8 @@ void pause(Transaction& transaction, const Target& target, const PauseOptions& o
   cancel_inactive(transaction);
 }
 
-void resume(Transaction& transaction, const Target& target) {
-  const Scope scope = resolve(transaction, target);
+Target resume(Transaction& transaction, const Target& target) {
+  const Scope scope = resolve_held(transaction, target);
   if (scope.trigger != 0) {
     TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
     // A declared trigger cannot be added again, so this is the way back from an operator's removal.
@@ -249,6 +257,7 @@ void resume(Transaction& transaction, const Target& target) {
   lift(transaction, scope);
   if (scope.trigger == 0 && scope.task) revive_uninstalled(transaction, scope.task->id);
   note_next_end(transaction);
+  return resolved(target, scope);
 }
 
 std::vector<Hold> list_holds(Transaction& transaction, const Target& target) {
@@ -288,7 +297,7 @@ void apply_holds(Transaction& transaction, const std::vector<Id>& tasks, bool ke
   rows.reserve(tasks.size());
   for (const Id id : tasks) {
     const TaskPtr& task = rows.emplace_back(transaction.tasks().get(id));
-    if (!keep_own && task->paused_at) erase_hold(transaction, key_of_task(id));
+    if (!keep_own && task->paused_at) erase_hold(transaction, hold_key::of_task(id));
   }
   refresh_tasks(transaction, rows);
 }
@@ -298,7 +307,7 @@ Instant skip_next(Transaction& transaction, const Target& target) {
   const TaskRow& task = *transaction.tasks().get(row.task_id);
   // A one-shot keeps its time through a pause.
   if (!row.progress.next || !takes_followers(row, task) ||
-      !(is_in_force(row, task) || Timing::of(transaction, row).is_one_shot()))
+      !(is_in_force(row, task) || is_one_shot(transaction, row)))
     throw Conflict(fmt::format("trigger '{}' has no next time to skip", row.name));
   const Instant time = *row.progress.next;
   const Timing timing = Timing::of(transaction, row);

@@ -9,7 +9,8 @@ namespace detent::store {
 /// Pausing what is paused keeps the later of the two ends.
 void pause(Transaction& transaction, const Target& target, const PauseOptions& options);
 /// Lifts the hold at the target's own level. For a trigger or a task, it also revives what was uninstalled.
-void resume(Transaction& transaction, const Target& target);
+/// Returns what the target turned out to mean.
+Target resume(Transaction& transaction, const Target& target);
 /// The holds that cover the target, and some of those within it.
 std::vector<Hold> list_holds(Transaction& transaction, const Target& target);
 

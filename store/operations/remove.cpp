@@ -11,11 +11,6 @@
 namespace detent::store {
 namespace {
 
-bool is_one_shot(Transaction& transaction, const TriggerRow& row) {
-  const auto timing = Timing::if_valid(transaction, row);
-  return timing && timing->is_one_shot();
-}
-
 bool is_waiting_one_shot(Transaction& transaction, const TriggerRow& row) {
   return row.presence == Presence::present && row.problem.empty() && row.progress.next &&
          row.progress.state != TriggerState::uninstalled && is_one_shot(transaction, row);
@@ -148,6 +143,7 @@ Removed remove(Transaction& transaction, const Target& target, IfWaiting if_wait
   });
   const std::size_t ended_before = transaction.effects().ended.size();
   cancel_inactive(transaction);
+  removed.cancelled = static_cast<std::int64_t>(transaction.effects().ended.size() - ended_before);
   for (std::size_t index = ended_before; index < transaction.effects().ended.size(); ++index) {
     if (transaction.effects().ended[index].run.is_due_time())
       pending.push_back(transaction.effects().ended[index].run.trigger_id);

@@ -7,7 +7,8 @@ namespace detent::store {
 struct Removed {
   Target target;
   std::int64_t triggers = 0;
-  std::int64_t fired = 0;   ///< Triggers whose last run is over.
+  std::int64_t fired = 0;  ///< Triggers whose last run is over.
+  std::int64_t cancelled = 0;
   std::vector<Id> claimed;  ///< Runs that some node holds, and may have started.
 };
 Removed remove(Transaction& transaction, const Target& target, IfWaiting if_waiting);

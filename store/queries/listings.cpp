@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "store/firing/timing.hpp"
 #include "store/operations/scope.hpp"
 #include "store/schema/shown.hpp"
 #include "trigger_search.hpp"
@@ -45,6 +46,8 @@ std::vector<TriggerInfo> list_triggers(Transaction& transaction, const TriggerQu
     if (info.state == TriggerState::active || info.state == TriggerState::invalid) {
       info.problem = row.problem.empty() ? coverage.problem(task) : row.problem;
     }
+    if (info.state == TriggerState::paused && row.progress.next && is_one_shot(transaction, row))
+      info.held_time = *row.progress.next + row.start_delay;
     const bool paused_with_task =
         task.paused_at && row.progress.state == TriggerState::active && info.state == TriggerState::paused;
     info.change = paused_with_task ? task.change : row.details->change;

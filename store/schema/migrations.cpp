@@ -102,7 +102,8 @@ std::vector<MigrationStep> migration_from(std::optional<std::int64_t> format) {
   if (format == 1) {
     steps.insert(steps.end(), {{"checking schedules", respell_schedules},
                                {"making holds", make_holds},
-                               {"taking jitter out of times", take_jitter_out_of_times}});
+                               {"taking jitter out of times", take_jitter_out_of_times},
+                               {"checking next times", realign_next_times}});
   }
   steps.push_back({"building indexes", [](Connection& db, const Dialect&) { create_indexes(db); }});
   steps.push_back({"defining the views", [](Connection& db, const Dialect& dialect) {

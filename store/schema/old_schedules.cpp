@@ -1,8 +1,9 @@
 #include "old_schedules.hpp"
 
 #include <fmt/format.h>
-#include <detent/calendar.hpp>
+#include <detent/timeline.hpp>
 
+#include "store/tables/cells.hpp"
 #include "triggers/src/respelling.hpp"
 
 namespace detent::store {
@@ -53,6 +54,18 @@ void record_zones(Connection& db) {
   }
 }
 
+/// The schedule's own time that `planned` stood for, if a change of the zone's offset has come between them.
+std::optional<Instant> displaced_from(const Timeline& timeline, Instant planned,
+                                      std::optional<Instant> prev) {
+  using namespace std::chrono_literals;
+  const auto is_own = [&](Instant time) { return timeline.next_after(time - 1ms) == time; };
+  if (is_own(planned)) return std::nullopt;
+  for (const Duration shift : {60min, -60min, 30min, -30min, 120min, -120min}) {
+    if (planned + shift > prev && is_own(planned + shift)) return planned + shift;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 // Fingerprints stay as they are, since they tell whether a file has changed.
@@ -64,6 +77,39 @@ void respell_schedules(Connection& db, const Dialect& /*dialect*/) {
       db.query("UPDATE detent_calendars SET rules = ?2 WHERE rules = ?1", {rules, *respelt});
   }
   record_zones(db);
+}
+
+void realign_next_times(Connection& db, const Dialect& /*dialect*/) {
+  using Kind = Schedule::Kind;
+  std::vector<std::pair<std::int64_t, Instant>> moved;
+  std::string text;
+  std::optional<Schedule> schedule;
+  // Only SQL can set a next time, and the next fire replaces it.
+  db.query(R"(
+SELECT d.id, anchor, start_time, next_at, prev_at, schedule, zone
+FROM detent_triggers d JOIN detent_progress p ON p.id = d.id
+WHERE next_at IS NOT NULL AND problem IS NULL AND zone <> 'UTC'
+  AND NOT (changed_by LIKE 'SQL%' AND changed_at > coalesce(prev_at, 0)))",
+           {}, [&](Values row) {
+             std::int64_t id = 0;
+             Instant anchor, next;
+             std::optional<Instant> start, prev;
+             const Values rest = read_cells(row, std::tie(id, anchor, start, next, prev));
+             try {
+               if (!schedule || rest[0].text() != text) schedule = Schedule::parse(rest[0].text());
+               text = rest[0].text();
+               const Kind kind = schedule->kind();
+               if (kind != Kind::cron && kind != Kind::calendar_interval && kind != Kind::daily_window)
+                 return;
+               if (const auto time =
+                       displaced_from({*schedule, Zone::named(rest[1].text()), anchor, start}, next, prev))
+                 moved.emplace_back(id, *time);
+             } catch (const InvalidInput&) {
+               // It is planned afresh when it is put right.
+             }
+           });
+  for (const auto& [id, time] : moved)
+    db.query("UPDATE detent_progress SET next_at = ?2 WHERE id = ?1", {id, time});
 }
 
 }  // namespace detent::store

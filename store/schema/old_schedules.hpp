@@ -9,4 +9,8 @@ namespace detent::store {
 /// records the rules of their zones.
 void respell_schedules(Connection& db, const Dialect& dialect);
 
+/// Format 1 left a next time where its zone's former rules had put it, so that it ran there and at its new
+/// place too. This moves it.
+void realign_next_times(Connection& db, const Dialect& dialect);
+
 }  // namespace detent::store

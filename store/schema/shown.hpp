@@ -9,10 +9,12 @@ namespace detent::store::shown {
 
 inline constexpr std::string_view from =
     "detent_triggers d JOIN detent_progress p ON p.id = d.id JOIN detent_tasks k ON k.id = d.task_id";
-inline constexpr std::string_view problem = "coalesce(d.problem, k.problem)";
+/// A trigger that has finished has no need of its task.
+inline constexpr std::string_view problem =
+    "coalesce(d.problem, CASE WHEN p.state <> 'complete' THEN k.problem END)";
 inline constexpr std::string_view state = R"(CASE
     WHEN d.presence <> 'present' THEN 'removed'
-    WHEN coalesce(d.problem, k.problem) IS NOT NULL THEN 'invalid'
+    WHEN d.problem IS NOT NULL OR (k.problem IS NOT NULL AND p.state <> 'complete') THEN 'invalid'
     WHEN p.state = 'active' AND k.paused_at IS NOT NULL THEN 'paused'
     ELSE p.state END)";
 inline constexpr std::string_view next_time = R"(CASE WHEN p.state = 'active' AND d.presence = 'present'

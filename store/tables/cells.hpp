@@ -56,7 +56,7 @@ struct Since {
   Instant& instant;
   const Instant& base;
 
-  operator Value() const { return instant - base; }
+  operator Value() const { return instant == base ? Value() : instant - base; }
 };
 inline void read_cell(const Value& value, Since since) {
   since.instant = since.base + Duration(value.integer());

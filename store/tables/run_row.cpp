@@ -1,6 +1,6 @@
 #include "run_row.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 #include <detent/text.hpp>
 
 #include "store/model/encoding.hpp"
@@ -72,9 +72,10 @@ RunRow RunRow::read_past(Values row) {
 std::string Attempt::key() const {
   if (run.nonce == RunRow::key_of_format_1) return std::to_string(run.run_id());
   if (run.nonce != RunRow::key_of_time)
-    return fmt::format("{:016x}-{:016x}-r{}", store, run.nonce, run.run_id());
+    return fmt::format(FMT_COMPILE("{:016x}-{:016x}-r{}"), store, run.nonce, run.run_id());
   const auto path = stable_hash(path_of(task->task.service, path_of(task->task.name, trigger)));
-  return fmt::format("{:016x}-{:016x}-t{}", store, path, run.scheduled.time_since_epoch().count());
+  return fmt::format(FMT_COMPILE("{:016x}-{:016x}-t{}"), store, path,
+                     run.scheduled.time_since_epoch().count());
 }
 
 void Attempt::add_params(Params& params) const {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "store/schema/shown.hpp"
+#include "store/tables/hold_key.hpp"
 
 namespace detent::store {
 namespace {
@@ -78,6 +79,13 @@ void expire_triggers(Transaction& transaction, Id after, Id last, Expiry expiry)
     records.push_back(row[1].integer());
   });
   db.for_ids("DELETE FROM detent_past WHERE seq", distinct(std::move(records)));
+  if (!triggers.empty()) {
+    std::vector<std::string> holds;
+    holds.reserve(triggers.size());
+    for (const Id id : triggers) holds.push_back(hold_key::of_trigger(id));
+    db.run_for_keys("DELETE FROM detent_holds WHERE scope", {},
+                    std::vector<Value>(holds.begin(), holds.end()), {});
+  }
   db.for_ids("DELETE FROM detent_progress WHERE id", triggers);
   db.for_ids("DELETE FROM detent_triggers WHERE id", triggers);
   auto& expired_until = transaction.counters().expired_until;

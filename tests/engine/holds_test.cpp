@@ -26,7 +26,7 @@ TEST_CASE("a resume lifts its own layer, and tells what still holds") {
   rig->pause(Target::trigger("keep"), {.reason = "audit"});
   for (const Target& wider : {Target::task("keep"), Target::whole_service("default"), Target::all()}) {
     rig->pause(wider);
-    const auto holds = rig->resume(wider);
+    const auto holds = rig->resume(wider).holds;
     REQUIRE(holds.size() == 1);
     CHECK(holds[0].reason == "audit");
   }
@@ -35,11 +35,11 @@ TEST_CASE("a resume lifts its own layer, and tells what still holds") {
   CHECK(rig.why("keep") == Has("audit"));
 
   rig->pause(Target::all());
-  CHECK(rig->resume(Target::trigger("keep")).size() == 1);
+  CHECK(rig->resume(Target::trigger("keep")).holds.size() == 1);
   rig.add("later", "every 1h", {.service = "new"}, {.service = "new"});
   rig->run_for(90min);
   CHECK(rig.ran().empty());
-  CHECK(rig->resume(Target::all()).empty());
+  CHECK(rig->resume(Target::all()).holds.empty());
   rig->run_for(45min);
   CHECK(rig.ran() == "16:00:00 16:00:00");
 }
@@ -105,6 +105,45 @@ TEST_CASE("a retry that a removed trigger's pause held goes on when the trigger 
   rig->add(Trigger{.task = "pay", .schedule = "every 2h delay 2h"});
   rig->run_due();
   CHECK(rig.history() == "failed/manual failed/manual");
+}
+
+TEST_CASE("resuming by a name that a task shares with its trigger lifts the hold that there is") {
+  Rig rig;
+  rig.add("backup", "every 1h");
+  SUBCASE("the trigger's, though the task has since gained another") {
+    rig->pause("backup");
+    rig->add(Trigger{.name = "extra", .task = "backup", .schedule = "in 1h"});
+  }
+  SUBCASE("the task's") { rig->pause(Target::task("backup")); }
+  SUBCASE("one of the two at a time") {
+    rig->pause(Target::task("backup"));
+    rig->pause("backup");
+    CHECK(rig->resume("backup").holds.size() == 1);
+  }
+  CHECK(rig->resume("backup").holds.empty());
+  CHECK(rig->trigger("backup").state == TriggerState::active);
+}
+
+TEST_CASE("a hold goes when its trigger expires") {
+  Rig rig({.history = {.age = 1h}});
+  rig.add("gone", "in 1d");
+  rig.add("done", "in 1s");
+  rig->run_for(1min);
+  rig->pause("gone");
+  rig->pause("done");
+  rig->remove("gone");
+  rig->run_for(4h);
+  CHECK(rig.store.sql("SELECT count(*) FROM detent_holds") == "0");
+}
+
+TEST_CASE("a backfill leaves out a time that an operator skipped, unless it is told to run it again") {
+  Rig rig;
+  rig.add("pay", "daily 13:00");
+  rig->skip("pay");
+  rig.restart_after(3h);
+  const Instant from = utc("2027-03-01");
+  CHECK(rig->missing_times("pay", from, rig->now()).empty());
+  CHECK(rig->backfill("pay", from, rig->now(), {.again = true}).size() == 1);
 }
 
 }  // namespace detent::test

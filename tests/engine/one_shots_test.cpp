@@ -54,6 +54,7 @@ TEST_CASE("a dropped task takes nothing new, and stays until its waiting work ha
   rig->run_for(2h);
   CHECK(rig.ran() == "13:00:00");
   CHECK(rig->tasks().empty());
+  CHECK(rig.store.sql("SELECT state, problem FROM triggers") == "complete|");
 }
 
 TEST_CASE("a one-shot that is brought forward runs once") {
@@ -81,6 +82,43 @@ TEST_CASE("a paused one-shot can be skipped") {
   rig->resume("pay");
   rig->run_for(2h);
   CHECK(rig.history() == "skipped/operator");
+}
+
+TEST_CASE("a paused one-shot shows its time, and leaves a record if it is dropped when overdue") {
+  for (const Target& held : {Target::trigger("pay"), Target::task("pay")}) {
+    for (const bool is_removed : {true, false}) {
+      Rig rig;
+      rig.add("pay", "in 1h");
+      rig->pause(held);
+      rig->run_for(2h);
+      CHECK(rig->trigger("pay").held_time == utc("2027-03-01 13:00"));
+      CHECK(rig.why("pay") == Has("(1h ago), but not before it is resumed"));
+      is_removed ? void(rig->remove("pay")) : void(rig->reschedule("pay", "in 1m"));
+      CHECK(rig.history() == (is_removed ? "skipped/removed" : "skipped/changed"));
+      rig->resume(held);
+      rig->run_for(1h);
+      CHECK(rig.ran() == (is_removed ? "" : "14:01:00"));
+    }
+  }
+}
+
+TEST_CASE("a one-shot that says to skip a late time does so after a pause, with a record") {
+  Rig rig;
+  rig.add("pay", "in 1h", {}, {.misfire = MisfirePolicy::skip});
+  rig->pause("pay");
+  rig->run_for(2h);
+  rig->resume("pay");
+  rig->run_due();
+  CHECK(rig.history() == "skipped/skip");
+}
+
+TEST_CASE("removing a one-shot that is retrying is too late for its run, and cancels the retry") {
+  Rig rig;
+  rig.add("pay", "in 1m", {.class_name = "fail", .retries = 1, .backoff = {1h, 1h}});
+  rig->run_for(5min);
+  const Removal removal = rig->remove("pay");
+  CHECK_FALSE(removal.in_time);
+  CHECK(removal.cancelled == 1);
 }
 
 TEST_CASE("redoing failures leaves out one-shots that have been removed or re-armed") {

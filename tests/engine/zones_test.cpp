@@ -289,6 +289,32 @@ TEST_CASE_FIXTURE(OldStore, "a pending SQL edit accounts for the times of a seve
   CHECK(scheduler.runs({.target = "hourly", .after = 0}).back().rule == "changed");
 }
 
+TEST_CASE_FIXTURE(OldStore, "a next time that was planned under a zone's former rules is moved") {
+  kill_node();
+  std::string editor = "an operator";
+  std::string expected = "2090-01-02 01:00";
+  SUBCASE("planned by a fire") {}
+  SUBCASE("but not one that was set in SQL") {
+    std::tie(editor, expected) = std::pair("SQL", "2090-01-02 00:00");
+  }
+  sql(fmt::format(
+      "UPDATE detent_triggers SET schedule = 'daily 09:00', zone = 'Asia/Shanghai', jitter = NULL, "
+      "changed_by = '{}', "
+      "changed_at = {} WHERE name = 'hourly';"
+      "UPDATE detent_progress SET next_at = {} WHERE id IN (SELECT id FROM detent_triggers WHERE name = "
+      "'hourly')",
+      editor, utc("2090-01-01").time_since_epoch().count(), utc("2090-01-02").time_since_epoch().count()));
+  CHECK(Scheduler(location()).trigger("hourly").next_fire_time == utc(expected));
+}
+
+TEST_CASE_FIXTURE(Town, "a backfill does not repeat days whose times the new rules have moved") {
+  add_local("daily 13:00");
+  CHECK(ran_by("03 12:00") == "13:00:00 13:00:00");
+  update("TST1");
+  CHECK(refusal<Conflict>([&] { scheduler->backfill("job", utc("2027-03-01"), scheduler->now()); }) ==
+        Has("which may have stood for"));
+}
+
 TEST_CASE_FIXTURE(OldStore, "a stored '@every' keeps its phase, and its last time") {
   kill_node();
   const auto planned = [&](const std::string& schedule) {

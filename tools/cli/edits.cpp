@@ -35,7 +35,13 @@ class RescheduleCommand : public StoreCommand {
     say(fmt::format("{} {}: {}.", count.changed > 0 ? "Rescheduled" : "Unchanged:",
                     path_of(trigger.service, trigger.name), schedule_words(trigger, zone())));
     if (info.declared && count.changed > 0) say("This holds until the timer's own declaration changes.");
-    show_outlook(store, {trigger.service, trigger.name, Target::Kind::trigger}, zone());
+    const Target target(trigger.service, trigger.name, Target::Kind::trigger);
+    for (const Run& run : store.runs({.target = target, .statuses = {RunStatus::queued}, .limit = 1})) {
+      say(fmt::format("Run {0}, for {1}, is still to run; `detent cancel {0}` drops it.", run.id,
+                      local_time(run.scheduled_time, zone())),
+          Colour::yellow);
+    }
+    show_outlook(store, target, zone());
     return Exit::success;
   }
 
@@ -69,6 +75,7 @@ class RemoveCommand : public StoreCommand {
     const bool with_triggers = target.kind == Target::Kind::task && removal.triggers > 0;
     say(fmt::format("Removed {}{}.", describe(target),
                     with_triggers ? " and " + counted(removal.triggers, "trigger") : ""));
+    if (removal.cancelled > 0) say(fmt::format("Cancelled {}.", counted(removal.cancelled, "waiting run")));
     if (!removal.in_time) say("Not in time: a run had already begun.", Colour::yellow);
     return Exit::success;
   }
@@ -107,33 +114,37 @@ class SwitchCommand : public StoreCommand {
 
   Exit execute_on(Control& store) override {
     if (all_ != selection_.is_empty()) throw InvalidInput("give a NAME or --service, or else --all");
+    pausing_ ? pause(store) : resume(store);
+    return Exit::success;
+  }
+
+  void pause(Control& store) const {
     const Target target = selection_.resolve(store);
-    if (pausing_) {
-      store.pause(target, {until_.empty() ? std::nullopt
-                                          : std::optional(parse_time("--until", until_, zone(), store.now())),
-                           reason_});
-    }
-    std::vector<Hold> holds = pausing_ ? store.holds(target) : store.resume(target);
-    if (json_) {
-      print_fields({{"subject", describe(target)}, {"paused", pausing_}, {"holds", std::ssize(holds)}});
-      return Exit::success;
-    }
-    if (pausing_) {
-      std::erase_if(holds, [&](const Hold& hold) { return describe(hold.target) != describe(target); });
-      if (holds.empty()) say(fmt::format("There is nothing left to pause in {}.", describe(target)));
-      if (!holds.empty()) {
-        const auto until = holds.front().until;
-        say(fmt::format("Paused {}{}.", describe(target),
-                        until ? " until " + local_time(until, zone()) : ""));
-        if (!until && !until_.empty())
-          say("It was already paused with no end, and stays so.", Colour::yellow);
-      }
-      return Exit::success;
-    }
+    store.pause(target, {until_.empty() ? std::nullopt
+                                        : std::optional(parse_time("--until", until_, zone(), store.now())),
+                         reason_});
+    const std::vector<Hold> holds = store.holds(target);
+    if (json_) return print_outcome(target, holds);
+    const auto own =
+        std::ranges::find(holds, describe(target), [](const Hold& hold) { return describe(hold.target); });
+    if (own == holds.end())
+      return say(fmt::format("There is nothing left to pause in {}.", describe(target)));
+    say(fmt::format("Paused {}{}.", describe(target),
+                    own->until ? " until " + local_time(own->until, zone()) : ""));
+    if (!own->until && !until_.empty())
+      say("It was already paused with no end, and stays so.", Colour::yellow);
+  }
+
+  void resume(Control& store) const {
+    const auto [target, holds] = store.resume(selection_.target());
+    if (json_) return print_outcome(target, holds);
     say(fmt::format("Resumed {}.", describe(target)));
     show_holds(holds, "Still paused", zone());
     show_outlook(store, target, zone());
-    return Exit::success;
+  }
+
+  void print_outcome(const Target& target, const std::vector<Hold>& holds) const {
+    print_fields({{"subject", describe(target)}, {"paused", pausing_}, {"holds", std::ssize(holds)}});
   }
 
   bool pausing_;

@@ -120,7 +120,8 @@ class ListCommand : public StoreCommand {
     const bool more = paging_.each(json_, fetch, [&](const TriggerInfo& info) {
       const Trigger& trigger = info.trigger;
       const std::string path = path_of(trigger.service, trigger.name);
-      table.add({path, trigger.task, state_cell(info.state), local_time(info.next_fire_time, zone()),
+      table.add({path, trigger.task, state_cell(info.state),
+                 local_time(info.next_fire_time ? info.next_fire_time : info.held_time, zone()),
                  info.last_status ? status_cell(*info.last_status) : "-", info.fire_count,
                  schedule_words(trigger, zone())});
       problems_.add(path, info.problem);
@@ -176,6 +177,7 @@ class ListCommand : public StoreCommand {
                               counted(info.misfire_count, "misfire")));
     line("Previous", when(info.prev_fire_time));
     if (info.last_status) line("Last run", status_cell(*info.last_status));
+    line("Held", when(info.held_time));
     if (info.state != TriggerState::invalid) {
       const char* label = "Next";
       for (const Instant time : report::next_times(info, store.calendars(trigger.service), 5)) {
@@ -206,10 +208,12 @@ class ListCommand : public StoreCommand {
       }
       const Task& task = info.task;
       const std::string path = path_of(task.service, task.name);
-      table.add({path, state_cell(info.paused ? TriggerState::paused : TriggerState::active),
-                 task.concurrency == Task::unlimited ? "unlimited" : std::to_string(task.concurrency),
-                 task.timeout ? format_duration(*task.timeout) : "-", task.retries,
-                 abridged(job_words(task), 80)});
+      const Table::Cell state = info.retiring && !info.paused
+                                    ? Table::Cell("retiring", Colour::yellow)
+                                    : state_cell(info.paused ? TriggerState::paused : TriggerState::active);
+      table.add(
+          {path, state, task.concurrency == Task::unlimited ? "unlimited" : std::to_string(task.concurrency),
+           task.timeout ? format_duration(*task.timeout) : "-", task.retries, abridged(job_words(task), 80)});
       problems_.add(path, info.problem);
     }
     table.print();

@@ -163,7 +163,7 @@ class BackfillCommand : public StoreCommand {
     syntax.argument("NAME", "[SERVICE/]NAME of a trigger; times are in its zone", name_);
     period_.declare(syntax);
     syntax.flag("--failed", "Also redo the times that failed", options_.failed);
-    syntax.flag("--again", "Also run the times of which history cannot tell whether they ran",
+    syntax.flag("--again", "Also run the times that an operator skipped, or of which history cannot tell",
                 options_.again);
     syntax.flag("--dry-run", "Only show the times", dry_run_);
     syntax.flag("--no-wait", "Queue the runs and return", no_wait_);

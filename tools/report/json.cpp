@@ -82,7 +82,7 @@ Json to_json(const TaskInfo& info, const Zone& zone) {
 
 Json to_json(const TriggerInfo& info, const Zone& zone) {
   const Trigger& trigger = info.trigger;
-  Json json = with_room_for(fields<Trigger>().size() + 13);
+  Json json = with_room_for(fields<Trigger>().size() + 14);
   json["service"] = trigger.service;
   json["name"] = trigger.name;
   json["task"] = trigger.task;
@@ -93,6 +93,7 @@ Json to_json(const TriggerInfo& info, const Zone& zone) {
   json["meaning"] = or_null(meaning(trigger.schedule));
   json["state"] = to_string(info.state);
   json["next_fire_time"] = to_json(info.next_fire_time, zone);
+  json["held_time"] = to_json(info.held_time, zone);
   json["prev_fire_time"] = to_json(info.prev_fire_time, zone);
   json["fire_count"] = info.fire_count;
   json["misfire_count"] = info.misfire_count;
@@ -194,6 +195,7 @@ Json to_json(const Removal& removal) {
   Json json;
   json["triggers"] = removal.triggers;
   json["in_time"] = removal.in_time;
+  json["cancelled"] = removal.cancelled;
   return json;
 }
 

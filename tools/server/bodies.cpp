@@ -192,8 +192,8 @@ Trigger trigger_from(Fields fields, const Place& place) {
   fields.read_place(place, trigger.service, trigger.name);
   fields.read("task", trigger.task);
   fields.read_table(trigger, false);
-  fields.finish({"meaning", "state", "next_fire_time", "prev_fire_time", "fire_count", "misfire_count",
-                 "last_status", "declared", "problem", "change", "next_times"});
+  fields.finish({"meaning", "state", "next_fire_time", "held_time", "prev_fire_time", "fire_count",
+                 "misfire_count", "last_status", "declared", "problem", "change", "next_times"});
   fields.require(!trigger.task.empty(), "task", "given");
   fields.require(!trigger.schedule.empty(), "schedule", "given");
   return trigger;

@@ -63,7 +63,7 @@ Json pause_all_of(const Call& call) {
 template <Target (*target)(const Call&)>
 Json resume_all_of(const Call& call) {
   Json holds = Json::array();
-  for (const Hold& hold : store(call).resume(target(call)))
+  for (const Hold& hold : store(call).resume(target(call)).holds)
     holds.push_back(report::to_json(hold, Zone::utc()));
   return {{"holds", holds}};
 }

@@ -74,8 +74,8 @@ class Control {
   /// retries wait. Pausing what is paused keeps the later of the two ends.
   void pause(const Target& target, const PauseOptions& options = {});
   /// Lifts the hold at the target's own level, and no other. Given a trigger or a task, it also revives what
-  /// a job has uninstalled. Returns `holds(target)`.
-  std::vector<Hold> resume(const Target& target);
+  /// a job has uninstalled. A name that a task shares with its trigger means the one that is paused.
+  Resumption resume(const Target& target);
   /// Skips a trigger's next time, with a record, and returns that time.
   Instant skip(const Target& trigger);
 
@@ -91,8 +91,9 @@ class Control {
   /// Returns true if the run had not started and never will, and false if it has been told to stop.
   bool cancel(RunId run);
 
-  /// A trigger's times in [`from`, `to`) and in the past that have no run on record, in order. Throws
-  /// Conflict where history cannot tell, because it has been pruned or the schedule has moved.
+  /// A trigger's times in [`from`, `to`) and in the past that have no run on record, in order. Those that
+  /// an operator skipped are left out. Throws Conflict where history cannot tell, because it has been pruned
+  /// or the schedule has moved.
   std::vector<Instant> missing_times(const Target& trigger, Instant from, Instant to,
                                      const BackfillOptions& options = {}) const;
   /// Queues those times, to run in order under the task's concurrency limit.

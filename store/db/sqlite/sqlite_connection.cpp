@@ -12,6 +12,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t rows_worth_a_statement = 512;
+
+std::vector<bool> varying_columns(Values cells, std::size_t width) {
+  std::vector<bool> varies(width);
+  for (std::size_t column = 0; column < width; ++column) {
+    std::size_t cell = column + width;
+    while (cell < cells.size() && cells[cell] == cells[column]) cell += width;
+    varies[column] = cell < cells.size();
+  }
+  return varies;
+}
+
 /// A busy scheduler frees the write lock only for moments, so try often rather than back off.
 int wait_for_lock(void* /*unused*/, int tries) {
   constexpr auto patience = 10s;
@@ -90,17 +102,18 @@ void SqliteConnection::rollback() noexcept {
   if (sqlite3_get_autocommit(db_.get()) == 0) sqlite3_exec(db_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
+SqliteConnection::Statement SqliteConnection::prepare(std::string_view sql) {
+  sqlite3_stmt* made = nullptr;
+  check(sqlite3_prepare_v3(db_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
+                           &made, nullptr));
+  return Statement(made);
+}
+
 sqlite3_stmt* SqliteConnection::prepared(Form form, std::string_view key, const auto& whole_sql) {
   auto found = statements_.find(key);
   if (found == statements_.end()) found = statements_.try_emplace(std::string(key)).first;
   Statement& statement = found->second.at(static_cast<std::size_t>(form));
-  if (!statement) {
-    const auto sql = whole_sql();
-    sqlite3_stmt* made = nullptr;
-    check(sqlite3_prepare_v3(db_.get(), sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
-                             &made, nullptr));
-    statement.reset(made);
-  }
+  if (!statement) statement = prepare(whole_sql());
   return statement.get();
 }
 
@@ -135,12 +148,21 @@ void SqliteConnection::write_rows(Form form, const Table& table, Values cells) {
   rows_ = {cells, table.columns.size()};
   // FAIL, unlike the default, spares SQLite a journal for the statement. An error ends the transaction
   // anyway.
-  const auto sql = [&] {
+  const auto sql = [&](std::string_view values) {
     return fmt::format("INSERT OR {} INTO {} ({}) SELECT {} FROM detent_rows",
                        form == Form::insert ? "FAIL" : "REPLACE", table.name, fmt::join(table.columns, ", "),
-                       RowsInMemory::columns(rows_.width));
+                       values);
   };
-  execute(prepared(form, table.name, sql), {}, {});
+  if (cells.size() < rows_worth_a_statement * rows_.width)
+    return execute(prepared(form, table.name, [&] { return sql(RowsInMemory::columns(rows_.width)); }), {},
+                   {});
+
+  // Most columns of a large batch have one value throughout, which is cheaper to bind than to fetch.
+  const std::vector<bool> varies = varying_columns(cells, rows_.width);
+  std::vector<std::string> values;
+  for (std::size_t column = 0; column < rows_.width; ++column)
+    values.push_back(varies[column] ? fmt::format("c{}", column) : fmt::format("?{}", column + 1));
+  execute(prepare(sql(fmt::to_string(fmt::join(values, ", ")))).get(), cells.first(rows_.width), {});
 }
 
 void SqliteConnection::execute(sqlite3_stmt* statement, Values params, const RowHandler& handler) {

@@ -41,6 +41,7 @@ class SqliteConnection final : public Connection {
     using is_transparent = void;
   };
 
+  Statement prepare(std::string_view sql);
   /// `whole_sql` is called only the first time.
   sqlite3_stmt* prepared(Form form, std::string_view key, const auto& whole_sql);
   void execute(sqlite3_stmt* statement, Values params, const RowHandler& handler);

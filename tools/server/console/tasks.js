@@ -34,7 +34,7 @@ export async function tasksPage(place) {
         problem ? h("span", { class: "error" }, problem) : description,
       ),
     Runs: (task) => h("div", { class: "detail" }, jobOf(task)),
-    State: (task) => badge(task.paused ? "paused" : "active"),
+    State: (task) => badge(task.paused ? "paused" : task.retiring ? "retiring" : "active"),
     Actions: (task) => [
       controls("tasks", task, task.paused),
       writeButton("Add trigger", () => addTrigger(task)),

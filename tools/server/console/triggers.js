@@ -51,7 +51,7 @@ const triggerTable = (triggers) =>
       ),
     State: (trigger) => badge(trigger.state),
     "Last result": (trigger) => badge(trigger.last_status),
-    Next: (trigger) => moment(trigger.next_fire_time),
+    Next: (trigger) => moment(trigger.next_fire_time ?? trigger.held_time),
     Actions: triggerControls,
   });
 
@@ -120,6 +120,7 @@ const definition = (trigger, task) =>
     ],
     ["Calendar", trigger.calendar],
     ["So far", `${trigger.fire_count} fired, ${trigger.misfire_count} misfired (${trigger.misfire})`],
+    ["Held", trigger.held_time && moment(trigger.held_time)],
     [
       "Coming",
       trigger.next_times?.length ? trigger.next_times.map((time) => h("div", {}, moment(time))) : "nothing",

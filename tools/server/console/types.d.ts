@@ -19,6 +19,7 @@ interface Trigger {
   calendar: string | null;
   params: Record<string, string>;
   next_fire_time: string | null;
+  held_time: string | null;
   prev_fire_time: string | null;
   fire_count: number;
   misfire_count: number;
@@ -35,6 +36,7 @@ interface Task {
   command: string | null;
   http: { method: string; urls: string[] } | null;
   paused: boolean;
+  retiring: boolean;
   problem: string | null;
 }
 

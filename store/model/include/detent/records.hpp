@@ -67,6 +67,11 @@ struct Hold {
   std::string reason;
 };
 
+struct Resumption {
+  Target target;            ///< What the name turned out to mean.
+  std::vector<Hold> holds;  ///< Those that remain, as `Control::holds` gives them.
+};
+
 struct TaskInfo {
   Task task;
   bool paused = false;
@@ -89,6 +94,7 @@ struct TriggerInfo {
   bool declared = false;
   std::string problem;  ///< Why it is invalid, or why no live node can run its task.
   Change change;
+  std::optional<Instant> held_time;  ///< A paused one-shot's time, which it keeps for when it is resumed.
 };
 
 /// One attempt of a run, or one record of skipped times.
@@ -178,13 +184,15 @@ enum class IfSucceeded { refuse, again };
 
 struct BackfillOptions {
   bool failed = false;  ///< Also redo the runs that failed.
-  bool again = false;   ///< Also run the times of which history cannot tell whether they ran.
+  /// Also run the times that an operator skipped, and those of which history cannot tell whether they ran.
+  bool again = false;
 };
 
 struct Removal {
-  std::int64_t triggers = 0;  ///< How many were removed.
-  bool in_time = true;        ///< False if a run had begun, or a trigger had already fired its last time.
-  Target target;              ///< What the name turned out to mean.
+  std::int64_t triggers = 0;   ///< How many were removed.
+  bool in_time = true;         ///< False if a run had begun, or a trigger had already fired its last time.
+  Target target;               ///< What the name turned out to mean.
+  std::int64_t cancelled = 0;  ///< How many queued runs and retries went with it.
 };
 
 /// What a copy of a store holds.
