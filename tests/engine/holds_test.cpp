@@ -132,7 +132,7 @@ TEST_CASE("a hold goes when its trigger expires") {
   rig->pause("gone");
   rig->pause("done");
   rig->remove("gone");
-  rig->run_for(4h);
+  for (int hour = 0; hour < 4; ++hour) rig->run_for(1h);
   CHECK(rig.store.sql("SELECT count(*) FROM detent_holds") == "0");
 }
 

@@ -126,4 +126,13 @@ TEST_CASE("several edits of a trigger while no scheduler runs add up") {
   CHECK(info.trigger.priority == 7);
 }
 
+TEST_CASE("a row that cannot be read fails the query with its cause, and the store goes on") {
+  Rig rig;
+  for (const char* name : {"a", "b", "c"}) rig.add(name, "every 1h");
+  rig.store.sql("UPDATE detent_progress SET state = 'dozing' WHERE id = 2");
+  CHECK(refusal([&] { rig->triggers(); }) == Has("dozing"));
+  rig.store.sql("UPDATE detent_progress SET state = 'active'");
+  CHECK(rig->triggers().size() == 3);
+}
+
 }  // namespace detent::test

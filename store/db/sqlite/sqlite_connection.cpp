@@ -35,19 +35,6 @@ int wait_for_lock(void* /*unused*/, int tries) {
   return 1;
 }
 
-Value column(sqlite3_stmt* statement, int index) {
-  sqlite3_value* value = sqlite3_column_value(statement, index);
-  switch (sqlite3_value_type(value)) {
-    case SQLITE_NULL:
-      return {};
-    case SQLITE_INTEGER:
-      return sqlite3_value_int64(value);
-    default:
-      const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(value));
-      return std::string_view(text, static_cast<std::size_t>(sqlite3_value_bytes(value)));
-  }
-}
-
 int bind(sqlite3_stmt* statement, int index, const Value& value) {
   if (value.is_null()) return sqlite3_bind_null(statement, index);
   if (!value.is_text()) return sqlite3_bind_int64(statement, index, value.integer());
@@ -69,6 +56,7 @@ SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
   sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_busy_handler(db, wait_for_lock, nullptr);
   check(rows_.show_to(db));
+  check(sink_.show_to(db));
 }
 
 void SqliteConnection::adopt() {
@@ -126,7 +114,6 @@ void SqliteConnection::run_for_keys(const KeyedSql& keyed, Values params, Values
   const std::string_view sql = keyed.text;
   const std::size_t count = params.size();
   sqlite3_stmt* one = prepared(Form::for_key, sql, [&] { return fmt::format("{} = ?{}", sql, count + 1); });
-  sqlite3_stmt* range = nullptr;
   std::vector<Value> all(params.begin(), params.end());
   all.resize(count + 2);
   for (std::size_t first = 0, last = 0; first < keys.size(); first = ++last) {
@@ -136,12 +123,20 @@ void SqliteConnection::run_for_keys(const KeyedSql& keyed, Values params, Values
     }
     all[count] = keys[first];
     all[count + 1] = keys[last];
-    if (first != last && range == nullptr) {
-      range = prepared(Form::for_range, sql,
-                       [&] { return fmt::format("{} BETWEEN ?{} AND ?{}", sql, count + 1, count + 2); });
-    }
-    execute(first == last ? one : range, all, handler);
+    first == last ? execute(one, all, handler) : run_for_range(sql, one, all, handler);
   }
+}
+
+void SqliteConnection::run_for_range(std::string_view sql, sqlite3_stmt* for_key, Values params,
+                                     const RowHandler& handler) {
+  const bool is_query = sqlite3_stmt_readonly(for_key) != 0;
+  sqlite3_stmt* statement = prepared(Form::for_range, sql, [&] {
+    const std::string ranged = fmt::format("{} BETWEEN ?{} AND ?{}", sql, params.size() - 1, params.size());
+    return is_query ? RowSink::fed_by(ranged, static_cast<std::size_t>(sqlite3_column_count(for_key)))
+                    : ranged;
+  });
+  if (!is_query) return execute(statement, params, handler);
+  sink_.drain(handler, [&] { execute(statement, params, {}); });
 }
 
 void SqliteConnection::write_rows(Form form, const Table& table, Values cells) {
@@ -176,7 +171,7 @@ void SqliteConnection::execute(sqlite3_stmt* statement, Values params, const Row
     if (!handler) continue;
     row_.resize(static_cast<std::size_t>(sqlite3_data_count(statement)));
     for (std::size_t index = 0; index < row_.size(); ++index) {
-      row_[index] = column(statement, static_cast<int>(index));
+      row_[index] = value_of(sqlite3_column_value(statement, static_cast<int>(index)));
     }
     handler(row_);
   }

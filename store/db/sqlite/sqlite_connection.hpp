@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "sqlite_rows.hpp"
+#include "sqlite_sink.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -45,11 +46,14 @@ class SqliteConnection final : public Connection {
   /// `whole_sql` is called only the first time.
   sqlite3_stmt* prepared(Form form, std::string_view key, const auto& whole_sql);
   void execute(sqlite3_stmt* statement, Values params, const RowHandler& handler);
+  /// The last two of `params` are the ends of the range.
+  void run_for_range(std::string_view sql, sqlite3_stmt* for_key, Values params, const RowHandler& handler);
   void write_rows(Form form, const Table& table, Values cells);
   void check(int code) const;
 
   std::string path_;  ///< For messages.
   RowsInMemory rows_;
+  RowSink sink_;
   std::unique_ptr<sqlite3, Close> db_;
   std::unordered_map<std::string, std::array<Statement, 5>, Hash, std::equal_to<>> statements_;
   std::vector<Value> row_;
