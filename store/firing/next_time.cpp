@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "store/tables/chain.hpp"
+#include "store/tables/hold_key.hpp"
 
 namespace detent::store {
 namespace {
@@ -25,11 +26,23 @@ bool has_run_at(Transaction& transaction, const TriggerRow& row, Instant time) {
 /// Why a new one-shot's time is skipped, or nothing.
 std::string_view reason_to_skip(Transaction& transaction, Instant time, Instant anchor, PastTime past_time) {
   const Counters& counters = transaction.counters();
-  if (time < anchor - counters.history_age.value_or(Retention().age) || time <= counters.expired_until)
+  if (time < anchor - counters.history_age.value_or(Retention().age) ||
+      (time < anchor && time <= counters.expired_until))
     return "its time is older than the history, so it may have run before";
   if (past_time == PastTime::is_stale && time < anchor - just_past)
     return "its time had passed when it was added";
   return {};
+}
+
+/// Up to when a recurring trigger has had due times: now, or the start of a pause that covers it.
+Instant due_until(Transaction& transaction, const TriggerRow& row) {
+  // A pause may be dated ahead of a clock that has since gone back.
+  const Instant now = transaction.now();
+  const Instant until = std::min(transaction.tasks().get(row.task_id)->paused_at.value_or(now), now);
+  if (row.progress.state == TriggerState::active) return until;
+  const auto since = transaction.db().integer("SELECT since FROM detent_holds WHERE scope = ?1",
+                                              {hold_key::of_trigger(row.id)});
+  return since ? std::min(Instant(Duration(*since)), until) : Instant::min();
 }
 
 }  // namespace
@@ -144,21 +157,20 @@ void skip_overdue(Transaction& transaction, TriggerRow& row, std::string_view ru
   if (!due || *due >= transaction.now() || row.progress.state == TriggerState::uninstalled) return;
   const auto timing = Timing::if_valid(transaction, row);
   if (!timing) return;  // An invalid trigger has no due times.
-  const bool is_pause = rule == rule::paused;
-  Instant until = transaction.now();
-  if (timing->is_one_shot()) {
-    if (is_pause) return;
-  } else {
-    // A pause may be dated ahead of a clock that has since gone back.
-    until = std::min(transaction.tasks().get(row.task_id)->paused_at.value_or(until), until) -
-            (is_pause ? row.start_delay : Duration());
-    if (*due >= until || row.progress.state != TriggerState::active) return;
+  Instant until = timing->is_one_shot() ? transaction.now() : due_until(transaction, row);
+  if (rule == rule::paused) {
+    if (timing->is_one_shot()) return;
+    // A time that is waiting out its jitter still runs, if the pause ends first.
+    until = std::min(until, transaction.now() - row.start_delay);
   }
+  if (*due >= until) return;
   const Timeline timeline = timing->timeline(row);
   record_skip(transaction, row, *due, 1 + timeline.count_between(*due, until - 1ms, most_counted), rule,
-              fmt::format("it was overdue when the trigger was {}", rule));
-  set_next(transaction, row, *timing,
-           timing->is_fixed_delay() ? timeline.after_run(until) : timeline.next_after(until - 1ms));
+              fmt::format("it was {} when the trigger was {}",
+                          *due + row.start_delay < until ? "overdue" : "waiting out its jitter", rule));
+  set_next(
+      transaction, row, *timing,
+      timing->is_fixed_delay() ? timeline.after_run(transaction.now()) : timeline.next_after(until - 1ms));
 }
 
 void announce_queued(Transaction& transaction, const TriggerRow& row) {

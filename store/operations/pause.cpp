@@ -49,7 +49,14 @@ void erase_hold(Transaction& transaction, const std::string& key) {
   transaction.db().query("DELETE FROM detent_holds WHERE scope = ?1", {key});
 }
 
-/// The hold at just this level. A trigger may be paused with no row.
+void write_hold(Transaction& transaction, const std::string& key, const Hold& hold) {
+  erase_hold(transaction, key);
+  transaction.db().query(
+      "INSERT INTO detent_holds (scope, who, since, ends_at, reason) VALUES (?1, ?2, ?3, ?4, ?5)",
+      {key, hold.who, hold.since, hold.until, hold.reason});
+}
+
+/// The hold at just this level. A trigger that was paused in format 1 has no row.
 std::optional<Hold> hold_on(Transaction& transaction, const Scope& scope) {
   std::optional<Hold> hold = read_hold(transaction, key_of(scope));
   Target target = Target::whole_service(scope.service);
@@ -70,18 +77,6 @@ void note_next_end(Transaction& transaction) {
   transaction.counters().release_at = end ? std::optional(Instant(Duration(*end))) : std::nullopt;
 }
 
-/// Records a time that had come before a pause, and whose start its jitter put inside the pause.
-void skip_delayed(Transaction& transaction, TriggerRow& row, Instant paused_at) {
-  const auto due = row.progress.next;
-  if (row.start_delay == Duration() || !due || *due >= paused_at ||
-      *due + row.start_delay >= transaction.now())
-    return;
-  const auto timing = Timing::if_valid(transaction, row);
-  if (!timing || timing->is_one_shot()) return;
-  record_skip(transaction, row, *due, 1, rule::paused, "it was waiting out its jitter when it was paused");
-  if (!timing->is_fixed_delay()) set_next(transaction, row, *timing, timing->timeline(row).next_after(*due));
-}
-
 /// Has the triggers of tasks that are no longer held go on from now.
 void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
   std::vector<Id> triggers;
@@ -94,8 +89,6 @@ void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
   transaction.triggers().for_each(distinct(std::move(triggers)), [&](TriggerRow& row) {
     const auto before = row.progress.next;
     skip_overdue(transaction, row, rule::paused);
-    skip_delayed(transaction, row,
-                 transaction.tasks().get(row.task_id)->paused_at.value_or(transaction.now()));
     go_on_from_now(transaction, row);
     if (row.progress.next != before) transaction.triggers().save_progress(row);
   });
@@ -143,10 +136,10 @@ void revive_uninstalled(Transaction& transaction, Id task) {
 }
 
 void lift(Transaction& transaction, const Scope& scope) {
-  erase_hold(transaction, key_of(scope));
-  if (scope.trigger == 0) return refresh_tasks(transaction, tasks_in(transaction, scope));
   TriggerRow* row = transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
-  if (row != nullptr && row->progress.state == TriggerState::paused) resume_trigger(transaction, *row);
+  if (row != nullptr && row->progress.state == TriggerState::paused) return resume_trigger(transaction, *row);
+  erase_hold(transaction, key_of(scope));
+  if (scope.trigger == 0) refresh_tasks(transaction, tasks_in(transaction, scope));
 }
 
 /// A name that a task shares with one of its triggers means the one that has a hold, if just one has.
@@ -193,10 +186,12 @@ void pause_trigger(Transaction& transaction, TriggerRow& row) {
   const bool has_work = row.progress.state == TriggerState::active ||
                         (row.progress.state == TriggerState::complete && has_run_under_way(transaction, row));
   if (!has_work) return;
-  erase_hold(transaction, hold_key::of_trigger(row.id));  // Of an earlier pause.
   skip_overdue(transaction, row, rule::paused);
-  if (row.progress.state == TriggerState::active || has_run_under_way(transaction, row))
+  if (row.progress.state == TriggerState::active || has_run_under_way(transaction, row)) {
     row.progress.state = TriggerState::paused;
+    write_hold(transaction, hold_key::of_trigger(row.id),
+               {.who = std::string(transaction.actor()), .since = transaction.now()});
+  }
   row.details->change = transaction.stamp("paused");
   transaction.effects().revocations.inactive_triggers.push_back(row.id);
   transaction.triggers().save(row);
@@ -204,8 +199,9 @@ void pause_trigger(Transaction& transaction, TriggerRow& row) {
 
 void resume_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.progress.state == TriggerState::active || row.progress.state == TriggerState::complete) return;
+  skip_overdue(transaction, row, rule::paused);
+  erase_hold(transaction, hold_key::of_trigger(row.id));
   row.progress.state = TriggerState::active;
-  skip_delayed(transaction, row, row.details->change.when);
   go_on_from_now(transaction, row);
   row.details->change = transaction.stamp("resumed");
   transaction.triggers().save(row);
@@ -232,10 +228,7 @@ void pause(Transaction& transaction, const Target& target, const PauseOptions& o
     pause_trigger(transaction, row);
     if (row.progress.state != TriggerState::paused) return;  // It has nothing left to hold.
   }
-  erase_hold(transaction, key_of(scope));
-  transaction.db().query(
-      "INSERT INTO detent_holds (scope, who, since, ends_at, reason) VALUES (?1, ?2, ?3, ?4, ?5)",
-      {key_of(scope), hold.who, hold.since, hold.until, hold.reason});
+  write_hold(transaction, key_of(scope), hold);
   if (scope.trigger == 0) refresh_tasks(transaction, tasks_in(transaction, scope));
   note_next_end(transaction);
   cancel_inactive(transaction);

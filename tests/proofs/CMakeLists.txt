@@ -1,5 +1,6 @@
 # The simulation is compiled once, and linked for each store.
-add_library(simulation OBJECT ledger.cpp model.cpp node_process.cpp simulation_test.cpp)
+add_library(simulation OBJECT ledger.cpp model.cpp model_acts.cpp model_history.cpp node_process.cpp
+            simulation.cpp simulation_acts.cpp simulation_test.cpp trigger_model.cpp)
 target_link_libraries(simulation PUBLIC test_main detent::detent)
 target_compile_options(simulation PRIVATE -O0)
 

@@ -12,13 +12,17 @@ std::unique_ptr<Ledger, Ledger::Unmap> Ledger::make() {
   return std::unique_ptr<Ledger, Unmap>(new (memory) Ledger);
 }
 
-Ledger::Entry& Ledger::start(const JobContext& context, Instant now) {
+Ledger::Entry& Ledger::start(JobContext& context, Instant now) {
   const std::size_t index = size_++;
   Entry& entry = entries_.at(index);
   entry.run = context.run_id();
   entry.attempt = context.attempt();
   entry.process = getpid();
   context.task().name.copy(entry.task.data(), entry.task.size() - 1);
+  for (const auto& [name, value] : context.params()) {
+    if (name == "edition") value.copy(entry.edition.data(), entry.edition.size() - 1);
+    if (name == "build") value.copy(entry.build.data(), entry.build.size() - 1);
+  }
   entry.scheduled = context.scheduled_time();
   entry.started = now;
   for (const Entry& other : std::span(entries_.data(), index)) {

@@ -25,6 +25,8 @@ class Ledger {
     int attempt;
     int process;
     std::array<char, 16> task;
+    std::array<char, 16> edition;  ///< A parameter of its trigger.
+    std::array<char, 16> build;    ///< A parameter of its task.
     Instant scheduled;
     Instant started;
     int running_beside;  ///< Runs of its task that were under way when it started.
@@ -37,7 +39,7 @@ class Ledger {
   };
   static std::unique_ptr<Ledger, Unmap> make();
 
-  Entry& start(const JobContext& context, Instant now);
+  Entry& start(JobContext& context, Instant now);
   void note_killed(int process);
   /// Only while no job is starting.
   std::span<const Entry> entries() const { return {entries_.data(), size_}; }

@@ -1,7 +1,6 @@
 #include "model.hpp"
 
 #include <fmt/format.h>
-#include <detent/zone.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -11,65 +10,36 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A clock that has gone back by no more than this may be waited for.
-constexpr Duration waited_for = 2min;
 constexpr Duration grace = 1min;
 
-std::string show(std::optional<Instant> time) { return time ? format_instant(*time, Zone::utc()) : "never"; }
+bool is_over(const Run& run) { return run.status > RunStatus::running; }
 
-void require(bool holds, const Run& run, std::string_view broken) {
+std::string value_of(const Params& params, std::string_view name) {
+  const auto found = params.find(name);
+  return found == params.end() ? "" : found->second;
+}
+
+}  // namespace
+
+void Model::require(bool holds, const Run& run, std::string_view broken) {
   if (holds) return;
   throw std::runtime_error(fmt::format("run {}.{} of {}/{} for {} ({}, {}, '{}'): {}", run.id, run.attempt,
                                        run.task, run.trigger, show(run.scheduled_time), to_string(run.status),
                                        run.rule, run.message, broken));
 }
 
-bool is_follower(const Run& run) { return run.attempt == 1 && (run.rule == "after" || run.rule == "alert"); }
-bool is_due_time(const Run& run) { return run.attempt == 1 && run.rule != "manual" && !is_follower(run); }
-bool is_over(const Run& run) { return run.status > RunStatus::running; }
-
-}  // namespace
-
-std::string Plan::text() const {
-  if (kind == Kind::interval) return "every " + format_duration(period);
-  if (kind == Kind::one_shot) return "at " + show(at);
-  if (kind == Kind::fixed_delay) return format_duration(period) + " after each run";
-  if (kind == Kind::follower) return fmt::format("after {} {}", followed, outcome);
-  return period < 1min ? fmt::format("*/{} * * * * ?", period / 1s)
-                       : fmt::format("*/{} * * * *", period / 1min);
+bool Model::is_by_hand(const Run& run) const {
+  return run.attempt == 1 ? run.rule == "manual" || backfilled_.contains(run.id)
+                          : redone_.contains({run.id, run.attempt});
 }
 
-std::string Closure::text() const { return fmt::format("cron {}-59/3 * * * *", minute); }
-
-std::optional<Instant> Model::TriggerModel::after(Instant time) const {
-  if (plan.kind == Plan::Kind::follower) return std::nullopt;
-  if (plan.kind == Plan::Kind::one_shot)
-    return time < plan.at && !excludes(plan.at) ? std::optional(plan.at) : std::nullopt;
-  const Instant then = time < phase ? phase : phase + ((time - phase) / plan.period + 1) * plan.period;
-  return excludes(then) ? after(then) : then;
+bool Model::is_follower(const Run& run) const {
+  return run.attempt == 1 && !is_by_hand(run) &&
+         (run.rule == "after" || run.rule == "alert" || run.rule == "backfill");
 }
 
-/// The store goes on at `time`. All that it may pass over are times that it has on record.
-void Model::TriggerModel::reach(std::optional<Instant> time) {
-  if (const auto from = std::exchange(rewound_to, std::nullopt); from && time >= from) {
-    auto latest = after(*from + waited_for);
-    while (latest && on_record.contains(*latest)) latest = after(*latest);
-    next = latest && time > latest ? latest : time;
-    phase = std::min(phase, time.value_or(phase));
-  }
-  while (next && next != time && on_record.contains(*next)) next = after(*next);
-  if (next != time) {
-    throw std::runtime_error(fmt::format("promises 1 and 5: {} should go on at {}, and goes on at {}", name,
-                                         show(next), show(time)));
-  }
-}
-
-void Model::TriggerModel::go_on_from(Instant now) {
-  if (rewound_to) {
-    rewound_to = now;
-  } else if (next && next < now && plan.kind != Plan::Kind::one_shot) {
-    next = after(now - 1ms);
-  }
+bool Model::is_due_time(const Run& run) const {
+  return run.attempt == 1 && !is_by_hand(run) && !is_follower(run);
 }
 
 void Model::read_records(const Control& store) {
@@ -81,21 +51,12 @@ void Model::read_records(const Control& store) {
     const bool is_new = run.cursor > newest;
     if (!is_new && missing.erase(run.cursor) == 0) continue;
     const Run& kept = records_[run.cursor] = std::move(run);
-    if (is_new) {
-      require(attempts_.emplace(Attempt(kept.id, kept.attempt), &kept).second, kept, "it has two records");
-      require(kept.key.empty() || keys_.emplace(kept.key, kept.id).first->second == kept.id, kept,
-              "another run has its key");
-      is_due_time(kept) ? account_for(kept) : check_repeat(kept);
-      if (is_follower(kept)) {
-        started.insert(fmt::format("{} {} {}", kept.trigger, kept.rule, show(kept.scheduled_time)));
-        ++triggers_.at(kept.trigger).fires;
-      }
-      open_.insert(kept.cursor);
-    }
+    if (is_new) take_in(kept, started);
     if (!is_over(kept)) continue;
     if (kept.status == RunStatus::skipped && is_due_time(kept)) --triggers_.at(kept.trigger).fires;
     open_.erase(kept.cursor);
     newly_over_.push_back(kept.cursor);
+    over_at_[kept.cursor] = uptime_;
   }
   for (const std::int64_t cursor : missing) require(false, records_.at(cursor), "its record has vanished");
 
@@ -108,19 +69,41 @@ void Model::read_records(const Control& store) {
   }
 }
 
+void Model::take_in(const Run& run, Starts& followers) {
+  require(attempts_.emplace(Attempt(run.id, run.attempt), &run).second, run, "it has two records");
+  require(run.key.empty() || keys_.emplace(run.key, run.id).first->second == run.id, run,
+          "another run has its key");
+  open_.insert(run.cursor);
+  is_due_time(run) ? account_for(run) : check_repeat(run);
+  if (run.trigger.empty()) return;
+  TriggerModel& trigger = triggers_.at(run.trigger);
+  trigger.records.push_back(&run);
+  // The edit that finds an `at` too old is one that the model has yet to hear of.
+  const Params& params = run.rule == "past" ? run.params : trigger.params;
+  fixed_.try_emplace(run.id, Fixed{value_of(params, "edition"), trigger.start_delay});
+  trigger.last_busy = std::max({trigger.last_busy, now_, run.scheduled_time});
+  if (!is_follower(run)) return;
+  followers.insert(fmt::format("{} {} {}", run.trigger, run.rule, show(run.scheduled_time)));
+  ++trigger.fires;
+}
+
 Model::Starts Model::followers_of(const Run& run) const {
   const bool has_failed = is_failure(run.status);
   if ((!has_failed && run.status != RunStatus::succeeded) || attempts_.contains({run.id, run.attempt + 1}))
     return {};
   const bool is_alert = run.rule == "alert";
+  const bool is_backfill = run.rule == "backfill";
   Starts starts;
   for (const auto& [name, trigger] : triggers_) {
     const Plan& plan = trigger.plan;
     const bool is_for_any = plan.followed == "*";
     if ((is_for_any ? !is_alert && trigger.task != run.task : plan.followed == run.task) &&
         plan.outcome != (has_failed ? "succeeded" : "failed") && !trigger.is_removed &&
-        !(trigger.excludes(now_) && trigger.excludes(run.scheduled_time))) {
-      starts.insert(fmt::format("{} {} {}", name, is_for_any || is_alert ? "alert" : "after",
+        !(trigger.excludes(run.scheduled_time) && (trigger.excludes(now_) || (is_backfill && !is_for_any)))) {
+      starts.insert(fmt::format("{} {} {}", name,
+                                is_for_any || is_alert ? "alert"
+                                : is_backfill          ? "backfill"
+                                                       : "after",
                                 show(run.scheduled_time)));
     }
   }
@@ -130,10 +113,15 @@ Model::Starts Model::followers_of(const Run& run) const {
 void Model::account_for(const Run& run) {
   TriggerModel& trigger = triggers_[run.trigger];
   ++trigger.fires;
-  require(run.rule != "paused" || trigger.plan.kind != Plan::Kind::one_shot, run,
-          "a pause dropped a one-shot");
-  require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" ||
-              (!trigger.is_removed && !trigger.is_paused && !tasks_.at(run.task).paused_at),
+  if (run.rule == "past") {
+    trigger.too_old = run.scheduled_time;
+    return;
+  }
+  const bool is_skip = run.rule == "operator";
+  if (is_skip) trigger.spent.insert(run.scheduled_time);
+  require(run.rule != "paused" || !trigger.is_one_shot(), run, "promise 7: a pause dropped a one-shot");
+  require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" || is_skip ||
+              (!trigger.is_removed && !held_since(trigger)),
           run, "its trigger has no due times");
   require(!trigger.excludes(run.scheduled_time), run, "its calendar excludes that time");
   if (trigger.plan.kind == Plan::Kind::fixed_delay) {
@@ -142,8 +130,10 @@ void Model::account_for(const Run& run) {
   }
   trigger.reach(run.scheduled_time);
   for (std::int64_t count = std::max<std::int64_t>(run.missed, 1); count > 0; --count) {
-    require(trigger.next && trigger.next <= now_ + lead_, run,
+    require(trigger.next && (is_skip || trigger.next <= now_ + lead_), run,
             "promise 6: it covers a time that has not come");
+    require(run.rule != "paused" || trigger.next <= held_since(trigger).value_or(now_), run,
+            "it covers a time that passed in a pause");
     trigger.next = trigger.after(trigger.next.value_or(now_));
   }
   if (run.missed <= 1) trigger.on_record.insert(run.scheduled_time);
@@ -169,31 +159,32 @@ void Model::check_repeat(const Run& run) const {
           "promise 2: no retry, recovery or redo calls for it");
 }
 
-void Model::check_starts() {
-  for (const Ledger::Entry& entry : ledger_.entries().subspan(starts_.size())) {
-    const auto found = attempts_.find({entry.run, entry.attempt});
-    require(found != attempts_.end(), {.id = entry.run}, "promise 2: it started with no record");
-    const Run& run = *found->second;
-    require(starts_.emplace(found->first, &entry).second, run, "promise 2: it started twice");
-    require(run.scheduled_time == entry.scheduled, run, "promise 2: it started as another time");
-    require(!is_due_time(run) || fires_.emplace(run.trigger, run.scheduled_time).second, run,
-            "promise 2: its time had run before");
-    const Task& task = tasks_.at(run.task).task;
-    require(task.concurrency == Task::unlimited || entry.running_beside < task.concurrency, run,
-            "it started past its task's limit");
-    // A claim that is made ahead may start after its calendar has closed.
-    require(lead_ > Duration() || !is_due_time(run) || entry.started <= entry.scheduled + grace ||
-                !triggers_.at(run.trigger).excludes(entry.started),
-            run, "it caught up while its calendar was closed");
-    if (run.cursor <= stepped_back_after_) continue;
-    require(run.attempt > 1 || is_follower(run) || entry.started >= entry.scheduled, run,
-            "promise 6: it started early");
-    if (run.attempt == 1 || redone_.contains(found->first)) continue;
-    const Run& before = *attempts_.at({run.id, run.attempt - 1});
-    require(before.status == RunStatus::interrupted || before.cursor <= stepped_back_after_ ||
-                entry.started - task.backoff.first >= before.finished_time,
-            run, "promise 6: it started before its backoff was over");
-  }
+void Model::check_start(const Run& run, const Ledger::Entry& entry) {
+  const Attempt attempt(run.id, run.attempt);
+  require(starts_.emplace(attempt, &entry).second, run, "promise 2: it started twice");
+  require(run.scheduled_time == entry.scheduled, run, "promise 2: it started as another time");
+  require(!(is_due_time(run) || (run.attempt == 1 && backfilled_.contains(run.id))) ||
+              triggers_.at(run.trigger).spent.insert(run.scheduled_time).second,
+          run, "promise 2: its time had run before, or been skipped");
+  const Task& task = tasks_.at(run.task).task;
+  require(task.concurrency == Task::unlimited || entry.running_beside < task.concurrency, run,
+          "it started past its task's limit");
+  const Fixed& fixed = fixed_[run.id];
+  require(entry.edition.data() == fixed.edition && value_of(run.params, "edition") == fixed.edition, run,
+          "promise 8: its parameters are not those that it was made with");
+  require(entry.build.data() == value_of(task.params, "build"), run, "promise 8: it ran an outdated task");
+  const Instant ready = entry.scheduled + fixed.start_delay;
+  // A claim that is made ahead may start after its calendar has closed.
+  require(lead_ > Duration() || !is_due_time(run) || entry.started <= ready + grace ||
+              !triggers_.at(run.trigger).excludes(entry.started),
+          run, "it caught up while its calendar was closed");
+  if (run.cursor <= stepped_back_after_ || is_by_hand(run)) return;
+  require(!is_due_time(run) || entry.started >= ready, run, "promise 6: it started early");
+  if (run.attempt == 1) return;
+  const Run& before = *attempts_.at({run.id, run.attempt - 1});
+  require(before.status == RunStatus::interrupted || before.cursor <= stepped_back_after_ ||
+              entry.started - task.backoff.first >= before.finished_time,
+          run, "promise 6: it started before its backoff was over");
 }
 
 void Model::check_outcome(const Run& run) const {
@@ -203,6 +194,7 @@ void Model::check_outcome(const Run& run) const {
   const auto end = start == starts_.end() ? std::nullopt : std::optional(start->second->end.load());
   const Task& task = tasks_.at(run.task).task;
   const bool was_stopped = end == End::stopped;
+  const bool yields = run.rule != "alert" && run.rule != "backfill";
   switch (run.status) {
     case RunStatus::succeeded:
     case RunStatus::failed:
@@ -215,7 +207,7 @@ void Model::check_outcome(const Run& run) const {
       break;
     case RunStatus::skipped:
       require(!end, run, "promise 1: it ran");
-      require(run.rule != "alert", run, "an alert was dropped");
+      require(yields, run, "an alert or a backfill was dropped");
       require(run.rule == "overlap" || run.rule == "after"
                   ? task.overlap == Overlap::skip
                   : run.node.empty() || run.finished_time > run.scheduled_time + 50s,
@@ -223,9 +215,8 @@ void Model::check_outcome(const Run& run) const {
       break;
     case RunStatus::cancelled:
       require(end != End::killed && end != End::none, run, "promise 3: it was cut off");
-      require(
-          !end || cancelled_.contains(attempt) || (task.overlap == Overlap::replace && run.rule != "alert"),
-          run, "nobody cancelled it");
+      require(!end || cancelled_.contains(attempt) || (task.overlap == Overlap::replace && yields), run,
+              "nobody cancelled it");
       break;
     default:
       require(end && end != End::killed && end != End::none && task.timeout, run, "it did not time out");
@@ -237,7 +228,7 @@ void Model::check_outcome(const Run& run) const {
 
 TriggerState Model::expected_state(const TriggerModel& trigger) const {
   if (trigger.is_removed) return TriggerState::removed;
-  if (trigger.is_paused) return TriggerState::paused;
+  if (trigger.paused_at) return TriggerState::paused;
   if (trigger.has_ended()) return TriggerState::complete;
   return tasks_.at(trigger.task).paused_at ? TriggerState::paused : TriggerState::active;
 }
@@ -245,10 +236,17 @@ TriggerState Model::expected_state(const TriggerModel& trigger) const {
 void Model::check_trigger(TriggerModel& trigger) {
   const auto& shown = trigger.shown;
   if (shown && trigger.rewound_to && trigger.plan.kind == Plan::Kind::interval) trigger.phase = shown->anchor;
+  // An `in` that was planned while the clock was ahead counts from when it came back.
+  if (shown && trigger.plan.is_in() && trigger.next && shown->anchor < trigger.phase) {
+    trigger.phase = shown->anchor;
+    trigger.plan.at = shown->anchor + trigger.plan.period;
+    trigger.next = trigger.after(shown->anchor);
+  }
   const TriggerState state = shown ? shown->state : TriggerState::removed;
   if (shown && trigger.plan.kind != Plan::Kind::fixed_delay &&
       (state == TriggerState::active || state == TriggerState::complete)) {
-    trigger.reach(shown->next_fire_time);
+    const auto& start = shown->next_fire_time;
+    trigger.reach(start ? std::optional(*start - trigger.start_delay) : std::nullopt);
   }
   if (state != expected_state(trigger)) {
     throw std::runtime_error(fmt::format("promise 5: {} should be {}, and is {}", trigger.name,
@@ -266,15 +264,20 @@ void Model::note_sightings() {
     const Run& run = records_.at(cursor);
     if (run.queued_until) continue;
     const int limit = tasks_.at(run.task).task.concurrency;
-    if (++claims[run.task] > limit && limit != Task::unlimited) ++sightings_.claimed_past_limit;
-    if (run.status == RunStatus::queued && run.scheduled_time > now_ && run.cursor > stepped_back_after_)
-      ++sightings_.claimed_early;
+    if (++claims[run.task] > limit && limit != Task::unlimited) ++sightings_["a claim past the limit"];
+    if (run.status == RunStatus::queued && is_due_time(run) && run.scheduled_time > now_ &&
+        run.cursor > stepped_back_after_)
+      ++sightings_["an early claim"];
   }
 }
 
 void Model::check(const Control& store) {
   note_sightings();
-  check_starts();
+  for (const Ledger::Entry& entry : ledger_.entries().subspan(starts_.size())) {
+    const auto found = attempts_.find({entry.run, entry.attempt});
+    require(found != attempts_.end(), {.id = entry.run}, "promise 2: it started with no record");
+    check_start(*found->second, entry);
+  }
   for (const std::int64_t cursor : std::exchange(newly_over_, {})) check_outcome(records_.at(cursor));
   for (auto& [name, trigger] : triggers_) trigger.shown.reset();
   for (TriggerInfo& info : store.triggers()) triggers_.at(info.trigger.name).shown = std::move(info);
@@ -309,123 +312,24 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
       require(start->second->end == Ledger::End::none, run, "promise 3: its job is gone");
       continue;
     }
-    const bool is_held =
-        tasks_.at(run.task).paused_at || (!run.trigger.empty() && triggers_.at(run.trigger).is_paused);
-    const bool is_soon = run.queued_until > now_ - delay_ && run.queued_until <= now_ + waited_for + 1min;
+    const bool is_held = tasks_.at(run.task).paused_at || is_closed(run.trigger) ||
+                         (!run.trigger.empty() && triggers_.at(run.trigger).paused_at);
+    const bool is_soon =
+        run.queued_until > now_ - delay_ && run.queued_until <= now_ + TriggerModel::waited_for + 1min;
     // A time that was claimed just before the clock went back runs when it really comes.
-    const bool is_to_come = is_due_time(run) && run.scheduled_time > now_ &&
+    const bool is_to_come = is_due_time(run) && run.scheduled_time + fixed_.at(run.id).start_delay > now_ &&
                             triggers_.at(run.trigger).plan.kind != Plan::Kind::fixed_delay;
-    require(is_held || is_soon || is_to_come || may_wait(run.task) || is_closed(run.trigger), run,
+    require((is_held && !is_by_hand(run)) || is_soon || is_to_come || may_wait(run.task), run,
             "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
     if (expected_state(trigger) != TriggerState::active || !trigger.shown || !trigger.next) continue;
     const auto next = trigger.shown->next_fire_time;
-    const bool is_far =
-        trigger.plan.kind == Plan::Kind::fixed_delay && next > now_ + trigger.plan.period + waited_for;
+    const bool is_far = trigger.plan.kind == Plan::Kind::fixed_delay &&
+                        next > now_ + trigger.plan.period + trigger.start_delay + TriggerModel::waited_for;
     if (is_far || (next ? next <= now_ - delay_ && !may_wait(trigger.task) && !is_closed(name)
                         : !with_open_runs.contains(name)))
       throw std::runtime_error(fmt::format("promise 4: {} is stuck at {}", name, show(next)));
-  }
-}
-
-/// For a trigger whose due times are about to end.
-void Model::require_none_overdue(TriggerModel& trigger) const {
-  if (expected_state(trigger) == TriggerState::removed || trigger.is_paused || trigger.rewound_to ||
-      trigger.plan.kind == Plan::Kind::fixed_delay) {
-    return;
-  }
-  while (trigger.next && trigger.on_record.contains(*trigger.next))
-    trigger.next = trigger.after(*trigger.next);
-  if (trigger.next && trigger.next < std::min(now_, tasks_.at(trigger.task).paused_at.value_or(now_))) {
-    throw std::runtime_error(
-        fmt::format("promise 1: nothing accounts for {} at {}", trigger.name, show(trigger.next)));
-  }
-}
-
-void Model::define(const TriggerInfo& stored, const Plan& plan, bool declared) {
-  const Trigger& definition = stored.trigger;
-  const auto& prev = stored.prev_fire_time;
-  TriggerModel& trigger = triggers_[definition.name];
-  const bool starts_over = trigger.is_removed && !declared;
-  if (starts_over || trigger.plan != plan) {
-    require_none_overdue(trigger);
-    trigger.name = definition.name;
-    trigger.task = definition.task;
-    trigger.plan = plan;
-    trigger.closure = closure_;
-    trigger.phase = plan.kind == Plan::Kind::cron ? Instant() : now_;
-    trigger.rewound_to.reset();
-    // It goes on after its latest fire, if the clock is only a little behind that.
-    const bool is_behind = prev >= now_ && prev <= now_ + waited_for && plan.kind != Plan::Kind::fixed_delay;
-    trigger.next = trigger.after(is_behind ? *prev : now_ - 1ms);
-  } else if (trigger.is_removed && !trigger.is_paused) {
-    trigger.go_on_from(now_);
-  }
-  trigger.is_removed = false;
-  if (starts_over) trigger.is_paused = false;
-}
-
-void Model::remove(const std::string& name) {
-  TriggerModel& trigger = triggers_.at(name);
-  require_none_overdue(trigger);
-  trigger.is_removed = true;
-}
-
-/// Times that are overdue are judged by the new calendar too.
-void Model::set_calendar(Closure closure) {
-  closure_ = closure;
-  for (auto& [name, trigger] : triggers_) {
-    trigger.closure = closure;
-    if (!trigger.plan.has_calendar || trigger.plan.kind == Plan::Kind::fixed_delay) continue;
-    Instant from = std::min(now_, trigger.next.value_or(now_)) - 1ms;
-    if (const auto& shown = trigger.shown) {
-      from = std::max(from, shown->prev_fire_time.value_or(from));
-      if (trigger.plan.kind == Plan::Kind::cron) from = std::max(from, shown->anchor - 1ms);
-    }
-    trigger.next = trigger.after(from);
-  }
-}
-
-void Model::pause(const std::string& name) {
-  TriggerModel& trigger = triggers_.at(name);
-  if (trigger.plan.kind != Plan::Kind::one_shot) require_none_overdue(trigger);
-  const bool has_runs =
-      std::ranges::any_of(open_, [&](std::int64_t cursor) { return records_.at(cursor).trigger == name; });
-  if ((!trigger.has_ended() || has_runs) && !trigger.is_removed) trigger.is_paused = true;
-}
-
-void Model::resume(const std::string& name) {
-  TriggerModel& trigger = triggers_.at(name);
-  if (trigger.is_paused || trigger.is_removed) trigger.go_on_from(now_);
-  trigger.is_paused = trigger.is_removed = false;
-}
-
-void Model::set_hold(const std::string& layer, bool is_held) {
-  is_held ? void(holds_.insert(layer)) : void(holds_.erase(layer));
-  for (auto& [task_name, task] : tasks_) {
-    if (holds_.contains(all) || holds_.contains(service) || holds_.contains(task_name)) {
-      if (!task.paused_at) task.paused_at = now_;
-    } else if (std::exchange(task.paused_at, std::nullopt)) {
-      for (auto& [name, trigger] : triggers_) {
-        if (trigger.task == task_name && !trigger.is_paused && !trigger.is_removed) trigger.go_on_from(now_);
-      }
-    }
-  }
-}
-
-void Model::lose_power() {
-  for (const std::int64_t cursor : open_) {
-    if (const Run& run = records_.at(cursor); !run.queued_until) in_doubt_.emplace(run.id, run.attempt);
-  }
-}
-
-void Model::step_clock_back(Duration by) {
-  stepped_back_from_ = by > 1min ? Instant() : now_ + by;
-  if (!records_.empty()) stepped_back_after_ = records_.rbegin()->first;
-  for (auto& [name, trigger] : triggers_) {
-    if (by > 1min && trigger.plan.kind != Plan::Kind::one_shot && (trigger.rewound_to || trigger.next > now_))
-      trigger.rewound_to = std::min(now_, trigger.rewound_to.value_or(now_));
   }
 }
 
