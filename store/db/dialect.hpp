@@ -45,6 +45,9 @@ class Dialect {
   /// It follows `define_view`.
   virtual std::string instead_of(std::string_view event, std::string_view view,
                                  std::string_view body) const = 0;
+  /// Has `body` run as well, for each row of an `update` that sets `column`, even to the value that it had.
+  virtual std::string also_when_set(std::string_view view, std::string_view column,
+                                    std::string_view body) const = 0;
   /// A statement, for `instead_of`, that fails the edit.
   virtual std::string refuse_if(std::string_view condition, std::string_view message) const = 0;
 

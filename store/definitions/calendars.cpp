@@ -39,7 +39,7 @@ std::optional<std::string> apply_calendars(Transaction& transaction, const std::
     // An overdue time may be waiting for the old calendar to open.
     if (row.problem == old_problem && row.progress.next == old_next &&
         !(old_next && old_next < transaction.now()))
-      return;
+      return transaction.triggers().save_progress(row);  // Dates the plan, for a clock that goes back.
     transaction.triggers().save(row);
   });
   return made_invalid;

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "store/firing/next_time.hpp"
+#include "store/firing/zone_move.hpp"
 
 namespace detent::store {
 namespace {
@@ -12,46 +13,6 @@ using namespace std::chrono_literals;
 
 /// A load acts in the name of its file, whose path is absolute.
 bool is_load(std::string_view actor) { return actor.starts_with('/'); }
-
-/// When clocks in `to` show what those in `from` show at `time`. Near a change of offset it errs early.
-Instant same_wall_time(Instant time, const Zone& from, const Zone& to) {
-  const Instant wall = time + std::min(from.offset_at(time - 2h), from.offset_at(time));
-  const Instant near = wall - to.offset_at(time);
-  return wall - std::max(to.offset_at(near - 2h), to.offset_at(near + 2h));
-}
-
-/// Whether the next two dozen times are the same, as an interval's are in any zone.
-bool go_on_alike(const Timeline& one, const Timeline& other, Instant from) {
-  std::optional<Instant> time = from;
-  for (int count = 0; time && count < 24; ++count) {
-    const auto next = one.next_after(*time);
-    if (next != other.next_after(*time)) return false;
-    time = next;
-  }
-  return true;
-}
-
-bool runs_every_hour(const Timeline& timeline, Instant from) {
-  for (Instant hour = from; hour < from + 24h; hour += 1h) {
-    if (timeline.next_after(hour).value_or(Instant::max()) > hour + 1h) return false;
-  }
-  return true;
-}
-
-/// What becomes of the next time `due`, so that no time of day comes twice and none is passed over.
-std::optional<Instant> moved_time(Instant due, const Timeline& before, const Timeline& after,
-                                  std::optional<Instant> prev, Instant now) {
-  const bool was_set_by_hand = before.next_after(due - 1ms) != due;
-  if (was_set_by_hand || go_on_alike(before, after, std::min(due, now) - 1ms)) return due;
-  // What runs round the clock keeps its pace, as it does when daylight saving ends.
-  if (runs_every_hour(before, due)) return after.next_after(due - 1ms).value_or(due);
-
-  const auto moved = after.next_after(same_wall_time(due, before.zone, after.zone) - 1ms);
-  if (!moved || moved <= prev || *moved < before.anchor) return due;
-  if (*moved >= now) return moved;
-  // It has passed in the new zone. One such time runs when it was going to, and several are overdue.
-  return after.next_after(*moved).value_or(Instant::max()) > due ? due : moved;
-}
 
 /// `was` and `is` are the file's timer as it is read in the old zone and in the new.
 void move_timer(Transaction& transaction, TriggerRow& row, const Trigger& was, const Trigger& is,
@@ -65,11 +26,11 @@ void move_timer(Transaction& transaction, TriggerRow& row, const Trigger& was, c
   if (moved.end == was.end) moved.end = is.end;
   row.define(moved, cells_of(moved));
 
-  const auto due = row.progress.next;
-  if (!due || old_timing->is_fixed_delay()) return;
   const Timing timing = Timing::of(transaction, row);
-  set_next(transaction, row, timing,
-           moved_time(*due, before, timing.timeline(row), row.progress.prev, transaction.now()));
+  // One that has yet to start is planned as if its zone had been right from the first.
+  const bool is_new = !row.progress.prev && row.progress.next && row.progress.next == before.first();
+  const auto first = is_new && !timing.is_fixed_delay() ? timing.timeline(row).first() : std::nullopt;
+  first ? set_next(transaction, row, timing, first) : move_to_zone(transaction, row, before, timing);
 }
 
 }  // namespace

@@ -97,7 +97,10 @@ void apply_to_trigger(Transaction& transaction, TriggerRow& row, const Edit& edi
     remove_trigger(transaction, row);
     row.presence = is_insert ? Presence::removed : presence;
   }
-  if (edit.set_next && timing) set_next(transaction, row, *timing, edit.set_next);
+  if (edit.set_next && timing) {
+    unspend(transaction, row, *edit.set_next);
+    set_next(transaction, row, *timing, edit.set_next);
+  }
   row.details->change.who = edit.editor;
   row.details->change.when = edit.when;
   save_unless_cyclic(transaction, row);

@@ -5,6 +5,18 @@
 #include "timing.hpp"
 
 namespace detent::store {
+namespace {
+
+/// A file that drops or renames a timer ends its times, and not the retries and followers that it is owed. A
+/// dropped task stays for all its timers' runs.
+bool outlives_trigger(Transaction& transaction, const RunRow& run) {
+  return transaction.tasks().get(run.task_id)->is_retiring ||
+         (!run.is_due_time() &&
+          transaction.triggers().get(run.trigger_id, TriggerTable::Details::with)->details->origin ==
+              Origin::dropped);
+}
+
+}  // namespace
 
 bool is_in_force(const TriggerRow& row, const TaskRow& task) {
   return takes_followers(row, task) && row.progress.state == TriggerState::active && !task.paused_at;
@@ -23,8 +35,7 @@ Verdict judge_unstarted(Transaction& transaction, const RunRow& run) {
   const TriggerState state = row ? row->progress.state : TriggerState::active;
   if (task.presence != Presence::present) return {cancel, "its task was removed before it started"};
   if (!run.by_hand) {
-    // A file drops a task's timers with it, and their runs are part of the work that it stays for.
-    if (row && row->presence != Presence::present && !task.is_retiring)
+    if (row && row->presence != Presence::present && !outlives_trigger(transaction, run))
       return {cancel, "its trigger was removed before it started"};
     if (state == TriggerState::uninstalled) return {cancel, "its trigger was uninstalled before it started"};
   }

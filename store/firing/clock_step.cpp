@@ -17,16 +17,17 @@ Instant mark_spent(Transaction& transaction, TriggerRow& row) {
     --unseen;
     const bool is_past = run.status > RunStatus::running;
     if (is_past) oldest = run;
+    if (run.rule == rule::backfill && run.scheduled > now && run.has_run()) spent.push_back(run.scheduled);
     if (!run.is_due_time()) return true;
     if (run.scheduled > now && run.missed <= 1) spent.push_back(run.scheduled);
     if (run.scheduled > now || run.status == RunStatus::skipped) return true;
     if (run.scheduled > prev) prev = run.scheduled;
+    if (is_past) unseen = 0;  // The records before this one are for earlier times.
     return !is_past;
   });
   for (const Instant time : spent) spend(transaction, row, time);
   if (row.progress.prev > now) row.progress.prev = prev;
-  const bool is_pruned = oldest && unseen > 0 && oldest->scheduled > now;
-  return is_pruned ? oldest->scheduled : now;
+  return oldest && unseen > 0 ? std::max(made_by(*oldest), now) : now;
 }
 
 void rewind_trigger(Transaction& transaction, TriggerRow& row) {

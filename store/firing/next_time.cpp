@@ -34,6 +34,15 @@ std::string_view reason_to_skip(Transaction& transaction, Instant time, Instant 
   return {};
 }
 
+/// An excluded time is not due, but a one-shot has no other, and must not end without a trace.
+void record_if_excluded(Transaction& transaction, TriggerRow& row, const Timing& timing,
+                        std::optional<Instant> time) {
+  if (!time || !timing.calendar || !timing.calendar->excludes(*time, timing.zone) || !timing.is_one_shot() ||
+      has_run_at(transaction, row, *time))
+    return;
+  record_skip(transaction, row, *time, 1, rule::excluded, "its calendar excludes its only time");
+}
+
 /// Up to when a recurring trigger has had due times: now, or the start of a pause that covers it.
 Instant due_until(Transaction& transaction, const TriggerRow& row) {
   // A pause may be dated ahead of a clock that has since gone back.
@@ -59,6 +68,10 @@ bool has_run_under_way(Transaction& transaction, const TriggerRow& row) {
 void spend(Transaction& transaction, TriggerRow& row, Instant time) {
   transaction.db().query("INSERT INTO detent_spent VALUES (?1, ?2) ON CONFLICT DO NOTHING", {row.id, time});
   if (time > row.spent_until) row.spent_until = time;
+}
+
+void unspend(Transaction& transaction, const TriggerRow& row, Instant time) {
+  transaction.db().query("DELETE FROM detent_spent WHERE trigger_id = ?1 AND due_at = ?2", {row.id, time});
 }
 
 bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time) {
@@ -88,6 +101,8 @@ void plan_afresh(Transaction& transaction, TriggerRow& row, const Timing& timing
   announce_queued(transaction, row);  // One may have been held by what the trigger was before.
   const Timeline timeline = timing.timeline(row);
   auto first = timeline.first();
+  if (!first)
+    record_if_excluded(transaction, row, timing, Timeline{timing.schedule, timing.zone, anchor}.first());
   if (first && timing.schedule.kind() == Schedule::Kind::at) {
     if (first == row.progress.prev || has_run_at(transaction, row, *first)) {
       first.reset();
@@ -115,6 +130,7 @@ void replan_in_phase(Transaction& transaction, TriggerRow& row, const Timing& ti
   announce_queued(transaction, row);  // One may be waiting for the old calendar to open.
   // A one-shot may be for a time before the one that it last ran.
   if (timing.is_one_shot() && progress.next && first == progress.next) return;
+  if (!first) record_if_excluded(transaction, row, timing, progress.next);
   if (timing.is_fixed_delay()) {
     if (!progress.next && progress.state != TriggerState::complete) return;  // Its run is under way.
     if (progress.prev < row.anchor && first >= transaction.now())

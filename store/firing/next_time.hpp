@@ -11,7 +11,8 @@ bool has_run_under_way(Transaction& transaction, const TriggerRow& row);
 
 /// Keeps the time from running when it comes.
 void spend(Transaction& transaction, TriggerRow& row, Instant time);
-/// Whether the time ran while the clock was ahead, or was skipped by an operator.
+void unspend(Transaction& transaction, const TriggerRow& row, Instant time);
+/// Whether the time ran while the clock was ahead or in a backfill, or was skipped by an operator.
 bool is_spent(Transaction& transaction, const TriggerRow& row, Instant time);
 
 /// Sets the next time, passing over spent ones. With none, the trigger is complete unless it waits for an

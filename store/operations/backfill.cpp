@@ -8,7 +8,8 @@
 #include "manual_runs.hpp"
 #include "scope.hpp"
 #include "store/firing/admission.hpp"
-#include "store/firing/timing.hpp"
+#include "store/firing/clock_step.hpp"
+#include "store/firing/next_time.hpp"
 #include "store/tables/chain.hpp"
 
 namespace detent::store {
@@ -51,24 +52,53 @@ struct Missing {
   RunId failed_run = 0;  ///< If it ran, and failed.
 };
 
+/// The records of the task's removed recurring triggers with the same parameters. This one may be any of them
+/// under a new name.
+std::vector<std::vector<RunRow>> records_of_forerunners(Transaction& transaction, const TriggerRow& row) {
+  const auto ids = transaction.db().integers(
+      "SELECT id FROM detent_triggers WHERE task_id = ?1 AND presence <> 'present' AND id <> ?2 AND "
+      "follows IS NULL AND coalesce(params, '') = coalesce(?3, '') ORDER BY id",
+      {row.task_id, row.id, row.params});
+  transaction.triggers().preload(ids);
+  std::vector<std::vector<RunRow>> records;
+  for (const Id id : ids) {
+    if (!is_one_shot(transaction, *transaction.triggers().get(id)))
+      records.push_back(records_of(transaction, id));
+  }
+  return records;
+}
+
 /// What history says of a trigger's times.
 class Evidence {
  public:
-  Evidence(Transaction& transaction, const TriggerRow& row, const Timeline& timeline) : zone_(timeline.zone) {
+  Evidence(Transaction& transaction, const TriggerRow& row, const Timeline& timeline)
+      : transaction_(transaction), row_(row), zone_(timeline.zone) {
     const std::vector<RunRow> records = records_of(transaction, row.id);
     whole_since_ = whole_since(records);
-    std::unordered_map<RunId, const RunRow*> latest;
+    std::unordered_map<RunId, const RunRow*> decisive;  // A run's success, or else its latest attempt.
     for (const RunRow& run : records) {
-      if (run.rule != rule::manual && run.has_run()) latest[run.run_id()] = &run;
       if (run.rule == rule::by_operator) skipped_.insert(run.scheduled);
+      if (run.rule == rule::manual || !run.has_run()) continue;
+      const RunRow*& known = decisive[run.run_id()];
+      if (known == nullptr || known->status != RunStatus::succeeded) known = &run;
     }
-    for (const auto& [id, run] : latest) {
+    for (const auto& [id, run] : decisive) {
       const auto [entry, is_first] = ran_.try_emplace(run->scheduled, is_failure(run->status) ? id : 0);
       if (!is_first)
         entry->second = entry->second != 0 && is_failure(run->status) ? std::max(entry->second, id) : 0;
     }
-    for (const auto& [time, failed_run] : ran_) {
-      if (timeline.next_after(time - Duration(1)) != time) moved_.push_back(time);
+    const auto note_if_moved = [&](Instant time) {
+      if (timeline.next_after(time - Duration(1)) != time) moved_.insert(time);
+    };
+    for (const auto& [time, failed_run] : ran_) note_if_moved(time);
+    std::ranges::for_each(skipped_, note_if_moved);
+
+    for (const auto& former : records_of_forerunners(transaction, row)) {
+      whole_since_ = std::max(whole_since_, whole_since(former));
+      for (const RunRow& run : former) {
+        if (run.rule != rule::manual && run.has_run() && !ran_.contains(run.scheduled))
+          moved_.insert(run.scheduled);
+      }
     }
   }
 
@@ -87,19 +117,31 @@ class Evidence {
       return fmt::format("history before {} has been pruned, so what ran then is not known; start from there",
                          format_instant(whole_since_.value_or(time), zone_));
     }
-    const auto near = std::ranges::upper_bound(moved_, before);
+    if (whole_since_ && is_spent(transaction_, row_, time)) {
+      return fmt::format("{} has run or been skipped, and its record has been pruned; choose another period",
+                         format_instant(time, zone_));
+    }
+    const auto near = moved_.upper_bound(before);
     if (near == moved_.end() || *near >= after) return {};
+    if (moved_.contains(time)) {
+      return fmt::format(
+          "a trigger that has since been renamed or removed ran the task for {}; choose another period",
+          format_instant(time, zone_));
+    }
     return fmt::format(
         "the schedule has changed since it ran for {}, which may have stood for {}; choose another period",
         format_instant(*near, zone_), format_instant(time, zone_));
   }
 
  private:
+  Transaction& transaction_;
+  const TriggerRow& row_;
   Zone zone_;
   std::optional<Instant> whole_since_;
   std::map<Instant, RunId> ran_;
   std::set<Instant> skipped_;
-  std::vector<Instant> moved_;  ///< Times that ran, and that the schedule no longer has.
+  /// Times that ran or were skipped, and that the schedule no longer has; and those that a forerunner ran.
+  std::set<Instant> moved_;
 };
 
 std::vector<Missing> find_missing(Transaction& transaction, const TriggerRow& row, Instant from, Instant to,
@@ -156,11 +198,15 @@ std::vector<RunId> backfill(Transaction& transaction, const Target& target, Inst
   require_runnable(*transaction.tasks().get(row.task_id));
   std::vector<RunId> runs;
   runs.reserve(missing.size());
+  // The scheduler may yet come to these: after a pause, by its jitter, or when the clock goes back a little.
+  const Instant reachable =
+      std::min(row.progress.next.value_or(Instant::max()), transaction.now() - small_step_back);
   for (const Missing& one : missing) {
     if (one.failed_run != 0) {
       redo(transaction, runs.emplace_back(one.failed_run), IfSucceeded::refuse);
       continue;
     }
+    if (one.time >= reachable) spend(transaction, row, one.time);
     RunRow run = transaction.runs().create(row.task_id, &row, one.time, rule::backfill);
     if (options.again) transaction.runs().give_own_key(run);
     run.by_hand = true;
@@ -168,6 +214,7 @@ std::vector<RunId> backfill(Transaction& transaction, const Target& target, Inst
     runs.push_back(run.seq);
     transaction.runs().queue(std::move(run));
   }
+  transaction.triggers().save(row);
   return runs;
 }
 

@@ -6,6 +6,7 @@
 #include "store/firing/complete.hpp"
 #include "store/firing/timing.hpp"
 #include "store/model/encoding.hpp"
+#include "store/tables/chain.hpp"
 
 namespace detent::store {
 namespace {
@@ -26,6 +27,32 @@ RunRow latest_attempt(Transaction& transaction, RunId run) {
   look_in(select_past(Outputs::without), RunRow::read_past);
   if (!latest) throw NotFound(fmt::format("there is no run {}", run));
   return std::move(*latest);
+}
+
+bool has_succeeded_before(Transaction& transaction, RunId run) {
+  return transaction.db()
+      .integer(
+          "SELECT seq FROM detent_past WHERE seq = ?1 AND status = 'succeeded' UNION ALL "
+          "SELECT seq FROM detent_past WHERE first_seq = ?1 AND first_seq <> 0 AND status = 'succeeded'",
+          {run})
+      .has_value();
+}
+
+/// Why a redo would do work for a second time, or nothing.
+std::string repetition(Transaction& transaction, const RunRow& latest) {
+  const RunId id = latest.run_id();
+  if (latest.status == RunStatus::succeeded || (latest.attempt > 1 && has_succeeded_before(transaction, id)))
+    return fmt::format("run {} has succeeded", id);
+  if (latest.has_run() || latest.rule == rule::manual) return {};
+  // Several followers may be for one time.
+  const TriggerRow* row = transaction.triggers().get(latest.trigger_id, TriggerTable::Details::with);
+  if (row == nullptr || row->details->follows) return {};
+  for (const RunRow& other : records_of(transaction, latest.trigger_id)) {
+    if (other.scheduled == latest.scheduled && other.run_id() != id && other.rule != rule::manual &&
+        other.has_run())
+      return fmt::format("the time of run {} has been taken by run {}", id, other.run_id());
+  }
+  return {};
 }
 
 }  // namespace
@@ -50,12 +77,14 @@ int redo(Transaction& transaction, RunId run, IfSucceeded if_succeeded) {
   if (latest.status <= RunStatus::running) {
     throw Conflict(fmt::format("run {} is still {}", run, to_string(latest.status)));
   }
-  if (latest.status == RunStatus::succeeded && if_succeeded == IfSucceeded::refuse)
-    throw Conflict(
-        fmt::format("run {} has succeeded; to repeat it all the same, redo it again (--again)", run));
+  if (const auto cause = repetition(transaction, latest);
+      !cause.empty() && if_succeeded == IfSucceeded::refuse)
+    throw Conflict(cause + "; to repeat it all the same, redo it again (--again)");
   require_runnable(*transaction.tasks().get(latest.task_id));
   RunRow next = next_attempt(transaction, latest);
-  next.by_hand = true;
+  // A time that was skipped or cancelled ahead is put back, and is no earlier than it would have been.
+  next.by_hand = !latest.is_due_time() || latest.has_run() || latest.scheduled <= transaction.now();
+  if (!next.by_hand) next.not_before = latest.scheduled;
   transaction.runs().queue(next);
   return next.attempt;
 }
@@ -78,6 +107,7 @@ std::optional<Id> cancel(Transaction& transaction, RunId run) {
 bool is_still_wanted(Transaction& transaction, const Run& run) {
   const TaskPtr task = transaction.tasks().find(run.service, run.task);
   if (task->presence != Presence::present || !task->problem.empty() || task->is_retiring) return false;
+  if (run.attempt > 1 && has_succeeded_before(transaction, run.id)) return false;
   if (run.trigger.empty() || run.rule == rule::manual) return true;
   const TriggerRow* row = transaction.triggers().get(
       transaction.db()

@@ -168,10 +168,10 @@ std::vector<Scope> held_within(Transaction& transaction, const Scope& scope) {
         {scope.service, most_listed}, add_keys);
   }
   transaction.db().query(
-      fmt::format(
-          "SELECT 'trigger:' || p.id FROM {} WHERE p.state = 'paused' AND d.presence = 'present' AND {} "
-          "ORDER BY p.id LIMIT ?2",
-          shown::from, scope.task ? "task_id = ?1" : "d.service = coalesce(?1, d.service)"),
+      fmt::format("SELECT 'trigger:' || p.id FROM {} WHERE p.state = 'paused' AND {} AND "
+                  "(d.presence = 'present' OR EXISTS (SELECT 1 FROM detent_queued WHERE trigger_id = p.id)) "
+                  "ORDER BY p.id LIMIT ?2",
+                  shown::from, scope.task ? "task_id = ?1" : "d.service = coalesce(?1, d.service)"),
       {scope.task ? Value(scope.task->id) : Value(scope.service), most_listed}, add_keys);
   found.reserve(keys.size());
   for (const std::string& key : keys) found.push_back(scope_of(transaction, key));
@@ -182,6 +182,10 @@ std::vector<Scope> held_within(Transaction& transaction, const Scope& scope) {
 
 void pause_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.presence != Presence::present) return;
+  if (row.progress.state == TriggerState::paused) {
+    return transaction.db().query("UPDATE detent_holds SET ends_at = NULL WHERE scope = ?1",
+                                  {hold_key::of_trigger(row.id)});
+  }
   // One that has fired its last time may still have a run to start, or to retry.
   const bool has_work = row.progress.state == TriggerState::active ||
                         (row.progress.state == TriggerState::complete && has_run_under_way(transaction, row));
@@ -221,7 +225,9 @@ void pause(Transaction& transaction, const Target& target, const PauseOptions& o
   if (const auto old = hold_on(transaction, scope)) {
     hold.since = old->since;
     hold.until = old->until && hold.until ? std::max(old->until, hold.until) : std::nullopt;
-    if (hold.reason.empty()) std::tie(hold.who, hold.reason) = std::tie(old->who, old->reason);
+    // A shorter pause does not hide why the longer one is there.
+    if (hold.reason.empty() || hold.until != options.until)
+      std::tie(hold.who, hold.reason) = std::tie(old->who, old->reason);
   }
   if (scope.trigger != 0) {
     TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
@@ -239,9 +245,11 @@ Target resume(Transaction& transaction, const Target& target) {
   if (scope.trigger != 0) {
     TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
     // A declared trigger cannot be added again, so this is the way back from an operator's removal.
-    if (row.presence != Presence::present) {
-      if (row.details->origin == Origin::dropped)
+    if (row.presence != Presence::present && row.details->origin == Origin::dropped) {
+      // Its pause may still hold a retry.
+      if (row.progress.state != TriggerState::paused || !has_run_under_way(transaction, row))
         throw Conflict("trigger '" + row.name + "' is no longer declared");
+    } else if (row.presence != Presence::present) {
       row.presence = Presence::present;
       row.progress.state = TriggerState::paused;
     }

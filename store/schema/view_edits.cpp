@@ -110,6 +110,17 @@ UPDATE detent_progress SET
                fmt::arg("editor", dialect_.editor()), fmt::arg("edit_id", edit_id));
   }
 
+  /// A trigger that a wider hold covers already shows `paused`, and so does one whose own pause has an end.
+  std::string pause_again() const {
+    return fmt::format(R"(
+INSERT INTO detent_edits (id, trigger_id, edited_at, editor, set_state, was_state, was_next)
+  SELECT {0}, d.id, {1}, {2}, 'paused', {4}, p.next_at
+  FROM detent_triggers d JOIN detent_progress p ON p.id = d.id
+  WHERE {3} AND OLD.state = 'paused' AND NEW.state = 'paused';
+)",
+                       edit_id, dialect_.now(), dialect_.editor(), old_row, was_state);
+  }
+
   std::string delete_trigger() const {
     return fmt::format(R"(
 INSERT INTO detent_edits (id, trigger_id, edited_at, editor, set_state, was_state, was_next)
@@ -223,6 +234,7 @@ std::string view_edits(const Dialect& dialect) {
          dialect.instead_of("delete", "tasks", writer.delete_task()) +
          dialect.instead_of("insert", "triggers", writer.insert_trigger()) +
          dialect.instead_of("update", "triggers", writer.update_trigger()) +
+         dialect.also_when_set("triggers", "state", writer.pause_again()) +
          dialect.instead_of("delete", "triggers", writer.delete_trigger());
 }
 

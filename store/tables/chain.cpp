@@ -77,13 +77,16 @@ std::vector<RunRow> records_of(Transaction& transaction, Id trigger) {
   return records;
 }
 
+Instant made_by(const RunRow& run) {
+  return std::max(
+      {run.scheduled, run.queued_at, run.started.value_or(std::max(run.finished, run.not_before))});
+}
+
 std::optional<Instant> whole_since(std::span<const RunRow> records) {
   for (std::size_t index = records.size(); index-- > 0;) {
     const RunRow& run = records[index];
     if (run.ordinal == (index == 0 ? 0 : records[index - 1].ordinal) + 1) continue;
-    // What is missing was made before this record, and so was for some earlier time than that.
-    return std::max(
-        {run.scheduled, run.queued_at, run.started.value_or(std::max(run.finished, run.not_before))});
+    return made_by(run);
   }
   return std::nullopt;
 }

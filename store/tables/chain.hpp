@@ -27,7 +27,9 @@ void visit_records(Transaction& transaction, Id trigger, const std::function<boo
 /// chain's end.
 std::vector<RunRow> records_of(Transaction& transaction, Id trigger);
 
-/// Given those, the time from which they are whole. Nothing, if none has been pruned.
+/// A time by which the record had been made. Those before it that ran were for no later time.
+Instant made_by(const RunRow& run);
+/// Given a trigger's records, the time from which they are whole. Nothing, if none has been pruned.
 std::optional<Instant> whole_since(std::span<const RunRow> records);
 
 /// Keeps one of each record. They must be sorted by seq, in either direction.

@@ -78,6 +78,7 @@ inline constexpr const char* changed = "changed";
 inline constexpr const char* removed = "removed";
 inline constexpr const char* by_operator = "operator";  ///< Skipped by `skip`.
 inline constexpr const char* past = "past";
+inline constexpr const char* excluded = "excluded";
 }  // namespace rule
 
 // An attempt is queued with no owner, live on a node, or past.

@@ -160,4 +160,28 @@ TEST_CASE_FIXTURE(Site, "nodes shows who is alive, and a drained node takes no w
   CHECK(fields(ok({"fire", "job", "--wait", "--json"}), {"node"}) == "one");
 }
 
+TEST_CASE_FIXTURE(Site, "a pause tells its end and its reason, and skip leaves a record") {
+  ok({"add", "pay", "at 2099-03-02T09:00", "--class", "noop"});
+  CHECK_HAS(ok({"pause", "--all", "--until", "2099-01-01", "--reason", "year end"}), "until Thu 2099-01-01");
+  ok({"pause", "pay", "--until", "in 2h"});
+  CHECK_HAS(ok({"resume", "pay"}), "year end");
+  CHECK_HAS(refused({"pause", "pay", "--until", "2h ago"}), "must end in the future");
+  CHECK_HAS(ok({"skip", "pay"}), "2099-03-02 09:00");
+  CHECK(fields(ok({"runs", "--json"}), {"status", "rule"}) == "skipped operator");
+}
+
+TEST_CASE_FIXTURE(Site, "redo takes the failures since a time, and a success only again") {
+  ok({"add", "pay", "--command", "test -e mended"});
+  const auto node = start();
+  CHECK(detent({"fire", "pay", "--wait"}).status == 1);
+  write("mended", "");
+  ok({"redo", "--failed", "--since", "1h", "--dry-run"});
+  CHECK(fields(ok({"runs", "--json"}), {"status"}) == "failed");
+  ok({"redo", "--failed", "pay", "--since", "1h"});
+  await("pay", RunStatus::succeeded);
+  CHECK(ok({"runs", "--failed", "--json"}).empty());
+  CHECK_HAS(detent({"redo", "1"}).err, "--again");
+  ok({"redo", "1", "--again", "--wait"});
+}
+
 }  // namespace detent::test

@@ -89,4 +89,20 @@ TEST_CASE("a retry that a dead node had claimed ahead keeps its backoff") {
 }
 
 }  // namespace
+TEST_CASE("a claim that is given back is not late because the clock has gone back") {
+  Rig rig({.plan_ahead = true});
+  rig.add("job", "daily 13:00", {}, {.misfire = MisfirePolicy::skip});
+  const Instant due = rig->now() + 1h;
+  rig.clock->advance(1h - 1ms);
+  rig->run_due();
+  REQUIRE(rig.history() == "queued");
+  rig->shutdown();
+  // As if its node had been suspended, and had given it back only then.
+  rig.store.sql("UPDATE detent_queued SET queued_at = queued_at + 600000");
+  rig.clock->set(due + 5s);
+  rig.restart_after(0s);
+  rig->run_for(1s);
+  CHECK(rig.history() == "succeeded");
+}
+
 }  // namespace detent::test

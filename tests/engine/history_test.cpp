@@ -71,4 +71,81 @@ TEST_CASE("a name that a task shares with its one trigger shows the runs fired b
   CHECK(rig.history("backup") == "succeeded succeeded/manual");
 }
 
+TEST_CASE("a time that was backfilled does not run again when the scheduler comes to it") {
+  Rig rig;
+  const Instant from = rig->now();
+  SUBCASE("by its jitter, after a pause") {
+    rig.add("load", "daily 13:00", {}, {.jitter = 6h});
+    rig->pause("load");
+    rig->run_for(1h + 1ms);
+    REQUIRE(rig->backfill("load", from, rig->now()).size() == 1);
+    rig->resume("load");
+  }
+  SUBCASE("after the clock has gone back") {
+    rig.clock->set(from + 5h);
+    rig.add("load", "daily 13:00");
+    REQUIRE(rig->backfill("load", from, rig->now()).size() == 1);
+    rig->run_due();
+    rig.clock->set(from);
+  }
+  rig->run_for(12h);
+  CHECK(rig.ran() == "13:00:00");
+}
+
+TEST_CASE("a skipped time is not redone once it has been backfilled") {
+  Rig rig;
+  const Instant from = rig->now();
+  rig.add("load", "daily 13:00", {}, {.misfire = MisfirePolicy::skip});
+  rig.restart_after(2h);
+  rig->run_due();
+  const RunId skipped = rig->runs().at(0).id;
+  rig->backfill("load", from, rig->now());
+  CHECK(refusal<Conflict>([&] { rig->redo(skipped); }) == Has("has been taken by run 2"));
+}
+
+TEST_CASE("a run that has succeeded is not a failure to redo when a repeat of it fails") {
+  Rig rig;
+  const Instant from = rig->now();
+  rig->register_function("once", [](JobContext& context) {
+    if (context.attempt() > 1) context.fail("already paid");
+  });
+  rig.add("pay", "daily 13:00", {.class_name = "once"});
+  rig->run_for(2h);
+  rig->redo(1, IfSucceeded::again);
+  rig->run_due();
+  CHECK(rig->failed_runs("pay", from).empty());
+  CHECK(rig->missing_times("pay", from, rig->now(), {.failed = true}).empty());
+  CHECK(refusal<Conflict>([&] { rig->redo(1); }) == Has("has succeeded"));
+}
+
+TEST_CASE("backfill refuses the days that a timer ran under its former name") {
+  Rig rig;
+  const Instant from = rig->now();
+  const auto declare = [&](const char* name, Params params) {
+    rig->declare({.tasks = {{.name = "pay", .class_name = "record"}},
+                  .triggers = {{.name = name,
+                                .task = "pay",
+                                .schedule = "daily 13:00",
+                                .zone = "UTC",
+                                .params = std::move(params)}}});
+  };
+  declare("nightly", {{"region", "eu"}});
+  rig->run_for(48h);
+  declare("nightly-eu", {{"region", "eu"}});
+  CHECK(refusal<Conflict>([&] { rig->backfill("nightly-eu", from, rig->now()); }) == Has("renamed"));
+  declare("nightly-us", {{"region", "us"}});
+  CHECK(rig->missing_times("nightly-us", from, rig->now()).size() == 2);
+}
+
+TEST_CASE("backfill refuses a skipped time whose record has been pruned") {
+  Rig rig({.history = {.runs_per_trigger = 1}});
+  rig.add("load", "daily 18:00");
+  const Instant skipped = rig->skip("load");
+  for (int hour = 0; hour < 7; ++hour) {
+    if (hour < 2) rig->fire(Target::trigger("load"));
+    rig->run_for(1h);
+  }
+  CHECK(refusal<Conflict>([&] { rig->backfill("load", skipped, rig->now()); }) == Has("been skipped"));
+}
+
 }  // namespace detent::test

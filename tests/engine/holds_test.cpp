@@ -146,4 +146,59 @@ TEST_CASE("a backfill leaves out a time that an operator skipped, unless it is t
   CHECK(rig->backfill("pay", from, rig->now(), {.again = true}).size() == 1);
 }
 
+TEST_CASE("every time that was waiting out its jitter at a pause is on record, whatever comes next") {
+  const Target target = Target::trigger("tick");
+  Rig rig;
+  rig.add("tick", "every 1m", {}, {.jitter = 6h});
+  REQUIRE(rig->trigger("tick").next_fire_time > rig->now() + 3min);
+  rig->run_for(2min + 30s);
+  rig->pause(target);
+  rig->run_for(7h);
+  std::string expected = "skipped/paused*3";
+  SUBCASE("a resume") { rig->resume(target); }
+  SUBCASE("the jitter is cut, and a resume in SQL") {
+    rig.store.sql("UPDATE triggers SET jitter = NULL; UPDATE triggers SET state = 'active'");
+  }
+  SUBCASE("a removal") {
+    rig->remove(target);
+    expected = "skipped/removed*3";
+  }
+  CHECK(rig.history() == expected);
+}
+
+TEST_CASE("a pause in SQL is the trigger's own, and has no end, whatever else holds it") {
+  Rig rig;
+  rig.add("tick", "every 1m");
+  rig.add("other", "every 1m");
+  SUBCASE("a wider hold") {}
+  SUBCASE("its own, with an end") { rig->pause(Target::trigger("tick"), {.until = rig->now() + 1min}); }
+  rig->pause(Target::all());
+  rig.store.sql("UPDATE triggers SET state = 'paused' WHERE name = 'tick'; UPDATE triggers SET priority = 5");
+  rig->resume(Target::all());
+  rig->run_for(1h);
+  CHECK(rig->trigger("tick").state == TriggerState::paused);
+  CHECK(rig->trigger("other").state == TriggerState::active);
+}
+
+TEST_CASE("a shorter pause leaves the reason of a longer one") {
+  Rig rig;
+  rig->as("audit").pause(Target::all(), {.reason = "books are closed"});
+  rig->as("deploy").pause(Target::all(), {.until = rig->now() + 1min, .reason = "release"});
+  const Hold hold = rig->holds().at(0);
+  CHECK(hold.who + ": " + hold.reason == "audit: books are closed");
+  CHECK_FALSE(hold.until);
+}
+
+TEST_CASE("a skipped time can be put back, and runs when it comes") {
+  Rig rig;
+  rig.add("pay", "daily 13:00");
+  rig->skip("pay");
+  SUBCASE("by a redo") { rig->redo(rig->runs().at(0).id); }
+  SUBCASE("in SQL") { rig.store.sql("UPDATE triggers SET next_fire_time = '2027-03-01 13:00:00Z'"); }
+  rig->run_for(59min);
+  CHECK(rig.ran() == "");
+  rig->run_for(2h);
+  CHECK(rig.ran() == "13:00:00");
+}
+
 }  // namespace detent::test

@@ -133,4 +133,42 @@ TEST_CASE("redoing failures leaves out one-shots that have been removed or re-ar
   CHECK(redone[0].trigger == "kept");
 }
 
+TEST_CASE("a one-shot that its calendar excludes leaves a record") {
+  Rig rig;
+  const auto close = [&](const char* rules) {
+    rig->replace(NamedCalendar{.name = "closed", .rules = rules});
+  };
+  close("dates 2027-03-02");
+  SUBCASE("from the start") { rig.add("pay", "in 1d", {}, {.calendar = "closed"}); }
+  SUBCASE("later") {
+    rig.add("pay", "at 2027-03-03 09:00", {}, {.calendar = "closed"});
+    close("dates 2027-03-03");
+  }
+  close("dates 2027-03-02..2027-03-04");
+  rig->run_for(72h);
+  CHECK(rig.history() == "skipped/excluded");
+}
+
+TEST_CASE("a retry outlives the renaming of its timer") {
+  Rig rig;
+  const auto declare = [&](const char* name) {
+    rig->declare({.tasks = {{.name = "pay", .class_name = "fail", .retries = 2, .backoff = {10min, 10min}}},
+                  .triggers = {{.name = name, .task = "pay", .schedule = "daily 13:00", .zone = "UTC"}}});
+  };
+  declare("old");
+  rig->run_for(61min);
+  SUBCASE("that was active") { declare("new"); }
+  SUBCASE("that was paused, and waits for that pause") {
+    rig->pause("old");
+    declare("new");
+    rig->run_for(1h);
+    REQUIRE(rig.history() == "failed queued");
+    CHECK(rig->holds().at(0).target.name == "old");
+    rig->resume("old");
+    CHECK(rig->trigger("old").state == TriggerState::removed);
+  }
+  rig->run_for(1h);
+  CHECK(rig.history() == "failed failed failed");
+}
+
 }  // namespace detent::test

@@ -4,47 +4,11 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "rig.hpp"
+#include "files.hpp"
+#include "zones.hpp"
 
 namespace detent::test {
 namespace {
-
-/// A file with a command for each name, which runs each minute. An empty service is left out.
-std::string commands(std::string_view service, std::initializer_list<std::string_view> names) {
-  std::string text =
-      service.empty() ? "<tasks zone='UTC'>" : fmt::format("<tasks zone='UTC' service='{}'>", service);
-  for (const std::string_view name : names) {
-    text += fmt::format(
-        "<task name='{0}'><command>true</command></task><timer><cron>0 * * * * ?</cron><task-ref "
-        "ref='{0}'/></timer>",
-        name);
-  }
-  return text + "</tasks>";
-}
-
-/// Replaces the tasks.xml in a folder of that name.
-std::string deploy(Rig& rig, const std::string& folder, const std::string& text) {
-  const Scratch& scratch = rig.store.scratch();
-  std::filesystem::create_directories(scratch / folder);
-  std::filesystem::rename(scratch.write("new", text), scratch / (folder + "/tasks.xml"));
-  return scratch / (folder + "/tasks.xml");
-}
-
-/// A running node that watches the file in the folder of its name.
-std::unique_ptr<Scheduler> node_with(Rig& rig, const std::string& name, const std::string& text) {
-  auto node = rig.node(name);
-  node->watch(deploy(rig, name, text));
-  node->run_due();
-  return node;
-}
-
-std::string in_force(Rig& rig) {
-  std::vector<std::string> names;
-  for (const TriggerInfo& info : rig->triggers({.states = {TriggerState::active}}))
-    names.push_back(info.trigger.service + "/" + info.trigger.name);
-  std::ranges::sort(names);
-  return fmt::to_string(fmt::join(names, " "));
-}
 
 std::string service_problems(Rig& rig) {
   std::string text;
@@ -57,22 +21,6 @@ void forget_what_format_1_lacked(Rig& rig) {
   rig.store.sql(
       "UPDATE detent_services SET version = NULL, replaced_versions = NULL, loaded_on = NULL, zone = NULL");
 }
-
-bool is_postgres(const Rig& rig) { return rig.store.location().starts_with("postgres"); }
-
-/// Sets the machine's zone while it lives. Change it only while no scheduler is running.
-class MachineZone {
- public:
-  explicit MachineZone(const char* name) {
-    if (const char* old = std::getenv("TZ")) old_ = old;
-    set(name);
-  }
-  ~MachineZone() { old_ ? setenv("TZ", old_->c_str(), 1) : unsetenv("TZ"); }
-  void set(const char* name) { setenv("TZ", name, 1); }
-
- private:
-  std::optional<std::string> old_;
-};
 
 std::string zoneless(std::initializer_list<std::pair<std::string_view, std::string_view>> timers) {
   std::string text = "<tasks><task name='job' class='record' concurrency='unlimited'/>";
@@ -251,15 +199,15 @@ TEST_CASE("following the machine's zone runs no day twice and loses none") {
   // Each has run since noon UTC on 1 March, and moves on the 3rd.
   for (const Move& move : std::initializer_list<Move>{
            {"daily 09:00", "UTC", "Asia/Tokyo", "03T12:00", "05T01:00", "00:00:00 00:00:00"},
-           {"daily 09:00", "UTC", "Asia/Tokyo", "03T05:00", "04T12:00", "09:00:00 00:00:00"},
+           {"daily 09:00", "UTC", "Asia/Tokyo", "03T05:00", "04T12:00", "00:00:00 00:00:00"},
            {"daily 09:00", "Asia/Tokyo", "UTC", "03T03:00", "04T12:00", "09:00:00"},
-           {"0 9,12 * * *", "UTC", "Asia/Tokyo", "03T10:00", "04T04:00", "12:00:00 00:00:00 03:00:00"},
+           {"0 9,12 * * *", "UTC", "Asia/Tokyo", "03T10:00", "04T04:00", "09:00:00 00:00:00 03:00:00"},
            {"0 9,12 * * *", "Asia/Tokyo", "UTC", "03T01:00", "03T23:00", "12:00:00"},
            {"0 * * * *", "Asia/Tokyo", "UTC", "03T01:10", "03T03:10", "02:00:00 03:00:00"},
            {"0 * * * *", "Asia/Kolkata", "UTC", "03T01:10", "03T03:10", "02:00:00 03:00:00"},
            {"every 3h", "Asia/Tokyo", "UTC", "03T01:00", "03T07:00", "03:00:00 06:00:00"},
            {"at 2027-03-03T09:00", "Asia/Tokyo", "UTC", "03T03:00", "04T12:00", ""},
-           {"at 2027-03-03T09:00", "UTC", "Asia/Tokyo", "03T03:00", "04T12:00", "09:00:00"}}) {
+           {"at 2027-03-03T09:00", "UTC", "Asia/Tokyo", "03T03:00", "04T12:00", "00:00:00"}}) {
     INFO(std::string(move.schedule), " from ", std::string(move.from), " at ", std::string(move.at));
     MachineZone zone(move.from);
     Rig rig;

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration grace = 1min;
 
 bool is_over(const Run& run) { return run.status > RunStatus::running; }
+bool is_given_up(const Run& run) { return run.rule == "past" || run.rule == "excluded"; }
 
 std::string value_of(const Params& params, std::string_view name) {
   const auto found = params.find(name);
@@ -29,8 +30,9 @@ void Model::require(bool holds, const Run& run, std::string_view broken) {
 }
 
 bool Model::is_by_hand(const Run& run) const {
-  return run.attempt == 1 ? run.rule == "manual" || backfilled_.contains(run.id)
-                          : redone_.contains({run.id, run.attempt});
+  return run.attempt == 1
+             ? run.rule == "manual" || backfilled_.contains(run.id)
+             : redone_.contains({run.id, run.attempt}) && !put_back_.contains({run.id, run.attempt});
 }
 
 bool Model::is_follower(const Run& run) const {
@@ -56,7 +58,6 @@ void Model::read_records(const Control& store) {
     if (kept.status == RunStatus::skipped && is_due_time(kept)) --triggers_.at(kept.trigger).fires;
     open_.erase(kept.cursor);
     newly_over_.push_back(kept.cursor);
-    over_at_[kept.cursor] = uptime_;
   }
   for (const std::int64_t cursor : missing) require(false, records_.at(cursor), "its record has vanished");
 
@@ -71,15 +72,14 @@ void Model::read_records(const Control& store) {
 
 void Model::take_in(const Run& run, Starts& followers) {
   require(attempts_.emplace(Attempt(run.id, run.attempt), &run).second, run, "it has two records");
-  require(run.key.empty() || keys_.emplace(run.key, run.id).first->second == run.id, run,
-          "another run has its key");
   open_.insert(run.cursor);
+  made_at_[run.cursor] = uptime_;
   is_due_time(run) ? account_for(run) : check_repeat(run);
   if (run.trigger.empty()) return;
   TriggerModel& trigger = triggers_.at(run.trigger);
   trigger.records.push_back(&run);
-  // The edit that finds an `at` too old is one that the model has yet to hear of.
-  const Params& params = run.rule == "past" ? run.params : trigger.params;
+  // The model has yet to hear of the edit that gives a one-shot up.
+  const Params& params = is_given_up(run) ? run.params : trigger.params;
   fixed_.try_emplace(run.id, Fixed{value_of(params, "edition"), trigger.start_delay});
   trigger.last_busy = std::max({trigger.last_busy, now_, run.scheduled_time});
   if (!is_follower(run)) return;
@@ -113,12 +113,12 @@ Model::Starts Model::followers_of(const Run& run) const {
 void Model::account_for(const Run& run) {
   TriggerModel& trigger = triggers_[run.trigger];
   ++trigger.fires;
-  if (run.rule == "past") {
-    trigger.too_old = run.scheduled_time;
+  if (is_given_up(run)) {
+    trigger.given_up = run;
     return;
   }
   const bool is_skip = run.rule == "operator";
-  if (is_skip) trigger.spent.insert(run.scheduled_time);
+  if (is_skip) trigger.skipped.insert(run.scheduled_time);
   require(run.rule != "paused" || !trigger.is_one_shot(), run, "promise 7: a pause dropped a one-shot");
   require(run.rule == "paused" || run.rule == "changed" || run.rule == "removed" || is_skip ||
               (!trigger.is_removed && !held_since(trigger)),
@@ -163,16 +163,23 @@ void Model::check_start(const Run& run, const Ledger::Entry& entry) {
   const Attempt attempt(run.id, run.attempt);
   require(starts_.emplace(attempt, &entry).second, run, "promise 2: it started twice");
   require(run.scheduled_time == entry.scheduled, run, "promise 2: it started as another time");
-  require(!(is_due_time(run) || (run.attempt == 1 && backfilled_.contains(run.id))) ||
-              triggers_.at(run.trigger).spent.insert(run.scheduled_time).second,
-          run, "promise 2: its time had run before, or been skipped");
+  require(keys_.emplace(run.key, run.id).first->second == run.id, run, "promise 2: another run has its key");
+  if (const Run& first = *attempts_.at({run.id, 1});
+      (is_due_time(first) || backfilled_.contains(run.id)) && !repeated_.contains(run.id)) {
+    TriggerModel& trigger = triggers_.at(run.trigger);
+    require(trigger.started.emplace(run.scheduled_time, run.id).first->second == run.id, run,
+            "promise 2: its time had run before");
+    require(run.attempt > 1 || !trigger.skipped.contains(run.scheduled_time), run,
+            "its time had been skipped");
+  }
   const Task& task = tasks_.at(run.task).task;
   require(task.concurrency == Task::unlimited || entry.running_beside < task.concurrency, run,
           "it started past its task's limit");
   const Fixed& fixed = fixed_[run.id];
   require(entry.edition.data() == fixed.edition && value_of(run.params, "edition") == fixed.edition, run,
           "promise 8: its parameters are not those that it was made with");
-  require(entry.build.data() == value_of(task.params, "build"), run, "promise 8: it ran an outdated task");
+  require(lead_ > Duration() || entry.build.data() == value_of(task.params, "build"), run,
+          "promise 8: it ran an outdated task");
   const Instant ready = entry.scheduled + fixed.start_delay;
   // A claim that is made ahead may start after its calendar has closed.
   require(lead_ > Duration() || !is_due_time(run) || entry.started <= ready + grace ||
@@ -181,6 +188,8 @@ void Model::check_start(const Run& run, const Ledger::Entry& entry) {
   if (run.cursor <= stepped_back_after_ || is_by_hand(run)) return;
   require(!is_due_time(run) || entry.started >= ready, run, "promise 6: it started early");
   if (run.attempt == 1) return;
+  if (redone_.contains(attempt))
+    return require(entry.started >= entry.scheduled, run, "promise 6: it started early");
   const Run& before = *attempts_.at({run.id, run.attempt - 1});
   require(before.status == RunStatus::interrupted || before.cursor <= stepped_back_after_ ||
               entry.started - task.backoff.first >= before.finished_time,
@@ -194,6 +203,8 @@ void Model::check_outcome(const Run& run) const {
   const auto end = start == starts_.end() ? std::nullopt : std::optional(start->second->end.load());
   const Task& task = tasks_.at(run.task).task;
   const bool was_stopped = end == End::stopped;
+  const bool is_orphan =
+      !run.trigger.empty() && triggers_.at(run.trigger).is_removed && !triggers_.at(run.trigger).is_dropped;
   const bool yields = run.rule != "alert" && run.rule != "backfill";
   switch (run.status) {
     case RunStatus::succeeded:
@@ -215,15 +226,15 @@ void Model::check_outcome(const Run& run) const {
       break;
     case RunStatus::cancelled:
       require(end != End::killed && end != End::none, run, "promise 3: it was cut off");
-      require(!end || cancelled_.contains(attempt) || (task.overlap == Overlap::replace && yields), run,
-              "nobody cancelled it");
+      require((!end && (is_due_time(run) || is_orphan)) || cancelled_.contains(attempt) ||
+                  (task.overlap == Overlap::replace && yields),
+              run, "promise 7: nobody cancelled it");
       break;
     default:
       require(end && end != End::killed && end != End::none && task.timeout, run, "it did not time out");
   }
-  require(!is_owed_a_repeat(run) || attempts_.contains({run.id, run.attempt + 1}) ||
-              (!run.trigger.empty() && triggers_.at(run.trigger).is_removed),
-          run, "promise 3: it is owed another attempt");
+  require(!is_owed_a_repeat(run) || attempts_.contains({run.id, run.attempt + 1}) || is_orphan, run,
+          "promise 3: it is owed another attempt");
 }
 
 TriggerState Model::expected_state(const TriggerModel& trigger) const {
@@ -317,16 +328,18 @@ void Model::check_nothing_sticks(bool is_every_pool_full) const {
     const bool is_soon =
         run.queued_until > now_ - delay_ && run.queued_until <= now_ + TriggerModel::waited_for + 1min;
     // A time that was claimed just before the clock went back runs when it really comes.
+    const bool is_put_back = put_back_.contains({run.id, run.attempt}) && run.scheduled_time > now_ - delay_;
     const bool is_to_come = is_due_time(run) && run.scheduled_time + fixed_.at(run.id).start_delay > now_ &&
                             triggers_.at(run.trigger).plan.kind != Plan::Kind::fixed_delay;
-    require((is_held && !is_by_hand(run)) || is_soon || is_to_come || may_wait(run.task), run,
+    require((is_held && !is_by_hand(run)) || is_soon || is_put_back || is_to_come || may_wait(run.task), run,
             "promise 4: it is stuck");
   }
   for (const auto& [name, trigger] : triggers_) {
     if (expected_state(trigger) != TriggerState::active || !trigger.shown || !trigger.next) continue;
     const auto next = trigger.shown->next_fire_time;
+    const Instant from = trigger.skipped.empty() ? now_ : std::max(now_, *trigger.skipped.rbegin());
     const bool is_far = trigger.plan.kind == Plan::Kind::fixed_delay &&
-                        next > now_ + trigger.plan.period + trigger.start_delay + TriggerModel::waited_for;
+                        next > from + trigger.plan.period + trigger.start_delay + TriggerModel::waited_for;
     if (is_far || (next ? next <= now_ - delay_ && !may_wait(trigger.task) && !is_closed(name)
                         : !with_open_runs.contains(name)))
       throw std::runtime_error(fmt::format("promise 4: {} is stuck at {}", name, show(next)));

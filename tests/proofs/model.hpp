@@ -40,7 +40,7 @@ class Model {
   void define(const TriggerInfo& stored, Plan plan, bool declared);
   /// Takes in a trigger's jitter and parameters, which leave its due times as they are.
   void retouch(const Trigger& stored);
-  void remove(const std::string& name);
+  void remove(const std::string& name, bool is_dropped);
   void set_calendar(Closure closure);
   void pause(const std::string& name, std::optional<Instant> until);
   void resume(const std::string& name) { resume_at(name, now_); }
@@ -49,7 +49,7 @@ class Model {
   void lift(const std::string& layer) { lift_at(layer, now_); }
   /// Call it whenever the clock has moved.
   void lift_ended_holds(const Control& store);
-  void redo(RunId run, int attempt) { redone_.emplace(run, attempt); }
+  void redo(RunId run, int attempt, IfSucceeded if_succeeded);
   void cancel(const Run& run) { cancelled_.emplace(run.id, run.attempt); }
   /// The claims that the store now shows are in doubt.
   void lose_power();
@@ -104,12 +104,14 @@ class Model {
 
   /// Since when a pause, its own or a wider one, has kept a trigger from having due times.
   std::optional<Instant> held_since(const TriggerModel& trigger) const;
+  void check_given_up(TriggerModel& trigger, bool declared) const;
   void require_none_overdue(TriggerModel& trigger) const;
   void go_on_after_pause(TriggerModel& trigger, Instant now) const;
   void resume_at(const std::string& name, Instant now);
   void lift_at(const std::string& layer, Instant now);
   bool is_covered(const std::string& task) const;
 
+  bool is_dropped(const Run& run) const;
   const Run& last_attempt(RunId run) const;
   /// The times for which a trigger's runs have started or may yet start, each with those runs.
   std::map<Instant, std::set<RunId>> times_run(const TriggerModel& trigger) const;
@@ -128,12 +130,14 @@ class Model {
   std::map<std::int64_t, Run> records_;  ///< By cursor. The model prunes none.
   std::set<std::int64_t> open_;          ///< The cursors of those that are not over.
   std::vector<std::int64_t> newly_over_;
-  std::map<std::int64_t, Duration> over_at_;  ///< The uptime at which each was over.
+  std::map<std::int64_t, Duration> made_at_;  ///< The uptime at which each was made.
   std::map<RunId, Fixed> fixed_;
   std::map<Attempt, const Run*> attempts_;
   std::map<Attempt, const Ledger::Entry*> starts_;
   std::set<RunId> backfilled_;
+  std::set<RunId> repeated_;  ///< Redone `again`.
   std::set<Attempt> redone_;
+  std::set<Attempt> put_back_;  ///< Redos of a due time that had not come.
   std::set<Attempt> cancelled_;
   std::set<Attempt> in_doubt_;
   Instant stepped_back_from_;

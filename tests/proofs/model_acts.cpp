@@ -30,6 +30,22 @@ void Model::go_on_after_pause(TriggerModel& trigger, Instant now) const {
   trigger.go_on_from(now);
 }
 
+/// For a one-shot that has just been planned: it waits, or a record says why not.
+void Model::check_given_up(TriggerModel& trigger, bool declared) const {
+  const Instant at = trigger.plan.at;
+  const auto record = std::exchange(trigger.given_up, std::nullopt);
+  if (!record) {
+    if (trigger.next || trigger.on_record.contains(at)) return;
+    throw std::runtime_error(fmt::format("promise 7: {} has ended without a record", trigger.name));
+  }
+  const bool is_too_old = at < now_ - (declared ? 2min : retention.age) ||
+                          (at < now_ && sightings_.contains("a trigger expired"));
+  require(record->scheduled_time == at && (record->rule == "past" ? is_too_old : trigger.excludes(at)),
+          *record, "promise 7: a one-shot was dropped");
+  trigger.on_record.insert(at);
+  trigger.next.reset();
+}
+
 void Model::define(const TriggerInfo& stored, Plan plan, bool declared) {
   const Trigger& definition = stored.trigger;
   const auto& prev = stored.prev_fire_time;
@@ -53,14 +69,8 @@ void Model::define(const TriggerInfo& stored, Plan plan, bool declared) {
   } else if (trigger.is_removed && !trigger.paused_at) {
     trigger.go_on_from(now_);
   }
-  if (const auto skipped = std::exchange(trigger.too_old, std::nullopt)) {
-    const bool has_cause = plan.at < now_ - (declared ? 2min : retention.age) ||
-                           (plan.at < now_ && sightings_.contains("a trigger expired"));
-    if (skipped != trigger.next || !has_cause)
-      throw std::runtime_error(fmt::format("promise 7: {} was dropped as too old", trigger.name));
-    trigger.next.reset();
-  }
-  trigger.is_removed = false;
+  if (is_replanned && trigger.is_one_shot()) check_given_up(trigger, declared);
+  trigger.is_removed = trigger.is_dropped = false;
   if (starts_over) trigger.paused_at = trigger.pause_ends = std::nullopt;
 }
 
@@ -70,10 +80,11 @@ void Model::retouch(const Trigger& stored) {
   trigger.params = stored.params;
 }
 
-void Model::remove(const std::string& name) {
+void Model::remove(const std::string& name, bool is_dropped) {
   TriggerModel& trigger = triggers_.at(name);
   require_none_overdue(trigger);
   trigger.is_removed = true;
+  trigger.is_dropped |= is_dropped;
 }
 
 /// Times that are overdue are judged by the new calendar too.
@@ -82,7 +93,12 @@ void Model::set_calendar(Closure closure) {
   for (auto& [name, trigger] : triggers_) {
     trigger.closure = closure;
     if (!trigger.plan.has_calendar || trigger.plan.kind == Plan::Kind::fixed_delay) continue;
-    if (trigger.is_one_shot() && trigger.next && !trigger.excludes(*trigger.next)) continue;
+    if (trigger.is_one_shot() && trigger.next) {
+      if (!trigger.excludes(*trigger.next)) continue;
+      trigger.next.reset();
+      check_given_up(trigger, false);
+      continue;
+    }
     Instant from = std::min(now_, trigger.next.value_or(now_)) - 1ms;
     if (const auto& shown = trigger.shown) {
       from = std::max(from, shown->prev_fire_time.value_or(from));
@@ -151,6 +167,19 @@ void Model::lift_ended_holds(const Control& store) {
       resume_at(name, end);
       triggers_.at(name).is_removed = is_removed;
     }
+  }
+}
+
+void Model::redo(RunId run, int attempt, IfSucceeded if_succeeded) {
+  redone_.emplace(run, attempt);
+  if (const Run& last = last_attempt(run);
+      is_due_time(last) && is_dropped(last) && last.scheduled_time > now_)
+    put_back_.emplace(run, attempt);
+  if (if_succeeded == IfSucceeded::again) return void(repeated_.insert(run));
+  for (int earlier = 1; earlier < attempt; ++earlier) {
+    const Run& record = *attempts_.at({run, earlier});
+    require(record.status != RunStatus::succeeded || sightings_.contains("a record was pruned"), record,
+            "promise 2: it was redone unasked");
   }
 }
 

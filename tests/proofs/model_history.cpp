@@ -8,6 +8,11 @@ namespace detent::test {
 
 using namespace std::chrono_literals;
 
+bool Model::is_dropped(const Run& run) const {
+  return run.status == RunStatus::skipped ||
+         (run.status == RunStatus::cancelled && !starts_.contains({run.id, run.attempt}));
+}
+
 const Run& Model::last_attempt(RunId run) const {
   return *std::prev(attempts_.lower_bound({run + 1, 0}))->second;
 }
@@ -15,9 +20,7 @@ const Run& Model::last_attempt(RunId run) const {
 std::map<Instant, std::set<RunId>> Model::times_run(const TriggerModel& trigger) const {
   std::map<Instant, std::set<RunId>> times;
   for (const Run* run : trigger.records) {
-    const bool is_dropped = run->status == RunStatus::skipped || (run->status == RunStatus::cancelled &&
-                                                                  !starts_.contains({run->id, run->attempt}));
-    if (run->rule != "manual" && !is_dropped) times[run->scheduled_time].insert(run->id);
+    if (run->rule != "manual" && !is_dropped(*run)) times[run->scheduled_time].insert(run->id);
   }
   return times;
 }
@@ -33,7 +36,12 @@ void Model::backfill(Control& store, const std::string& name, Instant from, bool
   try {
     runs = store.backfill(Target::trigger(name), from, now_, {.failed = with_failed});
   } catch (const Conflict& refusal) {
-    if (!trigger.has_been_pruned && std::ranges::none_of(ran, has_moved)) fail(from, refusal.what());
+    const auto is_forerunner = [&](const auto& other) {
+      return other.second.is_removed && other.second.task == trigger.task;
+    };
+    if (!trigger.has_been_pruned && trigger.skipped.empty() && std::ranges::none_of(ran, has_moved) &&
+        std::ranges::none_of(triggers_, is_forerunner))
+      fail(from, refusal.what());
     ++sightings_["a backfill was refused"];
     return;
   }
@@ -45,10 +53,14 @@ void Model::backfill(Control& store, const std::string& name, Instant from, bool
       continue;
     }
     const Run& last = last_attempt(id);
-    const auto has_failed = [&](RunId one) { return is_failure(last_attempt(one).status); };
+    const auto has_failed = [&](RunId one) {
+      const Run* attempt = &last_attempt(one);
+      while (is_dropped(*attempt)) attempt = attempts_.at({one, attempt->attempt - 1});
+      return is_failure(attempt->status);
+    };
     require(with_failed && std::ranges::all_of(ran.at(last.scheduled_time), has_failed), last,
             "promise 2: a backfill repeats it");
-    redo(id, last.attempt + 1);
+    redo(id, last.attempt + 1, IfSucceeded::refuse);
     ++sightings_["a backfill redid a failure"];
   }
   read_records(store);
@@ -70,7 +82,7 @@ void Model::backfill(Control& store, const std::string& name, Instant from, bool
   const Duration period = trigger.plan.period;
   for (Instant time = from + ((trigger.phase - from) % period + period) % period; time < to; time += period) {
     if (trigger.has_time(time) && !covered.contains(time) && !ran.contains(time) &&
-        !trigger.spent.contains(time))
+        !trigger.skipped.contains(time))
       fail(time, "it was left out");
   }
 }
@@ -80,7 +92,7 @@ void Model::check_pruning(const Control& store, const std::set<std::string>& tri
   for (const Run& run : store.runs({.limit = 100'000})) kept.insert(run.cursor);
   // Half the age, since a node's slow commits put its steady clock ahead.
   const auto is_young = [&](const Run& run) {
-    return open_.contains(run.cursor) || uptime_ - over_at_.at(run.cursor) < retention.age / 2;
+    return open_.contains(run.cursor) || uptime_ - made_at_.at(run.cursor) < retention.age / 2;
   };
   for (const auto& [cursor, run] : records_) {
     if (kept.contains(cursor)) {
@@ -106,8 +118,8 @@ void Model::check_pruning(const Control& store, const std::set<std::string>& tri
       throw std::runtime_error(fmt::format("promise 5: {} has expired, with times to come", name));
     ++sightings_["a trigger expired"];
     // Its name is free for another trigger. Only the `at` that it ran must not run again.
-    std::erase_if(trigger.spent, [&at = trigger.plan.at](Instant time) { return time != at; });
-    trigger = {.spent = std::move(trigger.spent)};
+    std::erase_if(trigger.started, [&at = trigger.plan.at](const auto& one) { return one.first != at; });
+    trigger = {.started = std::move(trigger.started)};
   }
 }
 

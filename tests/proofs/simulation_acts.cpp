@@ -32,8 +32,9 @@ void Simulation::correct_task() {
 void Simulation::put_calendar() {
   const Closure closure{below(3)};
   tell("the calendar is " + closure.text());
-  if (operator_->replace(NamedCalendar{.name = "closed", .rules = closure.text()}).unchanged == 0)
-    model_.set_calendar(closure);
+  if (operator_->replace(NamedCalendar{.name = "closed", .rules = closure.text()}).unchanged != 0) return;
+  model_.read_records(*operator_);
+  model_.set_calendar(closure);
 }
 
 Plan Simulation::any_plan(int index) {
@@ -148,7 +149,8 @@ void Simulation::reload() {
   tell(fmt::format("reload with {}: {}", name_of(index), is_dropped ? "gone" : plan.text()));
   operator_->declare(declaration);
   model_.read_records(*operator_);
-  is_dropped ? model_.remove(name_of(index)) : model_.define(operator_->trigger(name_of(index)), plan, true);
+  is_dropped ? model_.remove(name_of(index), true)
+             : model_.define(operator_->trigger(name_of(index)), plan, true);
 }
 
 void Simulation::set_state() {
@@ -167,7 +169,7 @@ void Simulation::set_state() {
     if (!by_sql) operator_->remove(Target::trigger(name));
     if (by_sql) one_in(2) ? update("removed") : sql("DELETE FROM triggers WHERE name = '" + name + "'");
     model_.read_records(*operator_);
-    model_.remove(name);
+    model_.remove(name, false);
   } else if (!is_halted) {
     const auto until = by_sql ? std::nullopt : any_end_of_pause();
     tell(fmt::format("pause {} until {}", name, show(until)));
@@ -229,7 +231,11 @@ void Simulation::touch_run() {
   const Run& run = attempts.front();
   if (run.status > RunStatus::running) {
     tell(fmt::format("redo {}", id));
-    model_.redo(id, operator_->redo(id, IfSucceeded::again));
+    try {
+      model_.redo(id, operator_->redo(id), IfSucceeded::refuse);
+    } catch (const Conflict&) {
+      model_.redo(id, operator_->redo(id, IfSucceeded::again), IfSucceeded::again);
+    }
   } else {
     tell(fmt::format("cancel {}", id));
     operator_->cancel(id);

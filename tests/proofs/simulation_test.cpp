@@ -35,7 +35,7 @@ void run_stories(bool plans_ahead) {
   // Or the stories have become too tame to prove anything.
   if (seeds < 100) return;
   CHECK(seen.size() == 8);
-  for (const char* rule : {"after", "alert", "backfill", "operator", "past"})
+  for (const char* rule : {"after", "alert", "backfill", "operator", "past", "excluded"})
     CHECK_MESSAGE(rules.contains(rule), rule);
   for (const char* what :
        {"a pause ended by itself", "a backfill was refused", "a record was pruned", "a trigger expired"})

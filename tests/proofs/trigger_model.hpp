@@ -51,10 +51,12 @@ struct TriggerModel {
   std::optional<Instant> paused_at;
   std::optional<Instant> pause_ends;
   bool is_removed = true;
+  bool is_dropped = false;  ///< By its declaration.
   std::int64_t fires = 0;
   std::set<Instant> on_record;
-  std::set<Instant> spent;         ///< The times that have started, or that an operator has skipped.
-  std::optional<Instant> too_old;  ///< The `at` that the latest edit skipped.
+  std::map<Instant, RunId> started;  ///< The times that have started, and the run of each.
+  std::set<Instant> skipped;         ///< By an operator.
+  std::optional<Run> given_up;       ///< The record of a one-shot that the latest edit ended at once.
   std::vector<const Run*> records;
   bool has_been_pruned = false;
   Instant last_busy;  ///< None of its records is for a later time, or was made later.

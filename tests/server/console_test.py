@@ -125,6 +125,25 @@ class Console(Case):
         (self.folder / "tasks.xml").write_text(good)
         self.sees("All is well")
 
+    def test_a_node_whose_file_is_not_applied_shows(self):
+        self.centre.stop()
+        centre = self.start("--node", "one", tasks='<tasks><task name="a" class="noop"/></tasks>')
+        self.browser.get(f"{centre.url}/#token={TOKEN}")
+        (self.folder / "other.xml").write_text('<tasks><task name="b" class="noop"/></tasks>')
+        other = self.start("other.xml", "--node", "two")
+        self.sees("The nodes of default disagree")
+        other.stop()
+        self.sees("All is well")
+
+    def test_saving_an_unchanged_schedule_does_not_run_a_one_shot_again(self):
+        self.centre.add("shop", "mail", "in 1h")
+        planned = self.centre.get("triggers/shop/mail")["next_fire_time"]
+        self.visit("triggers/shop/mail", "Definition")
+        self.click("Edit schedule")
+        self.click("Save")
+        eventually(lambda: not self.script("document.querySelector('dialog[open]') !== null"))
+        self.assertEqual(self.centre.get("triggers/shop/mail")["next_fire_time"], planned)
+
     def test_no_redo_is_offered_for_an_attempt_that_a_retry_made_good(self):
         endpoint = self.endpoint(lambda request: (500 if request.headers["Detent-Attempt"] == "1" else 200, ""))
         self.centre.add("shop", "flaky", url=endpoint.url, retries=1, backoff="10ms")

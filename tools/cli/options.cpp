@@ -121,14 +121,6 @@ void declare_list(Syntax& syntax, const std::string& name, const std::string& pl
   syntax.value(name, placeholder + ",...", help, add_each, Syntax::Times::repeated);
 }
 
-Instant parse_time(std::string_view text, const Zone& zone, Instant now) {
-  const std::string words = lower(trim(text));
-  if (words == "now") return now;
-  if (words.starts_with("in ")) return now + parse_duration(words.substr(3));
-  if (words.ends_with(" ago")) return now - parse_duration(words.substr(0, words.size() - 4));
-  return parse_instant(text, zone);
-}
-
 Instant parse_time(const std::string& option, std::string_view text, const Zone& zone, Instant now) {
   return from_option(option, [&] { return parse_time(text, zone, now); });
 }

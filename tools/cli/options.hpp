@@ -104,9 +104,8 @@ void declare_misfire_limits(Syntax& syntax, MisfireLimits& limits);
 void declare_list(Syntax& syntax, const std::string& name, const std::string& placeholder,
                   const std::string& help, std::function<void(std::string_view word)> add);
 
-/// ISO 8601, `now`, `in 2h` or `2h ago`.
-Instant parse_time(std::string_view text, const Zone& zone, Instant now);
-/// The same for the value of `option`, which its refusal names.
+using detent::parse_time;
+/// For the value of `option`, which its refusal names.
 Instant parse_time(const std::string& option, std::string_view text, const Zone& zone, Instant now);
 
 /// The same, where a bare duration can only mean the past.

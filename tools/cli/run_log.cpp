@@ -104,8 +104,9 @@ void RunLog::misfired(const Listener::Misfire& misfire) {
   const MisfireDecision& decision = misfire.decision;
   std::vector<std::string> steps;
   if (decision.skipped > 0) steps.push_back("skips " + counted(decision.skipped, "time"));
-  if (decision.run) steps.push_back("runs now for " + local_time(decision.run, zone_));
-  steps.push_back(decision.next ? "goes on at " + local_time(decision.next, zone_) : "has no more times");
+  if (decision.run) steps.push_back("runs now for " + local_time(decision.run, Zone::local()));
+  steps.push_back(decision.next ? "goes on at " + local_time(decision.next, Zone::local())
+                                : "has no more times");
   const std::string_view rule = to_string(decision.rule);
   output_.line("misfire", Colour::yellow,
                fmt::format("{}  {} late, {} ({}): {}", path_of(misfire.service, misfire.trigger),

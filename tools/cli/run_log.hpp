@@ -52,7 +52,6 @@ class RunLog {
 
   Output& output_;
   MisfireLimits limits_;
-  Zone zone_ = Zone::local();
   Ration failures_{10};
   Ration successes_{0};
   Ration unstarted_{0};

@@ -45,7 +45,7 @@ std::optional<Instant> Call::instant(std::string_view name) const {
   if (text(name).empty()) return std::nullopt;
   const Zone in = zone();
   try {
-    return parse_instant(text(name), in);
+    return parse_time(text(name), in, control.now());
   } catch (const InvalidInput& error) {
     const bool lost_plus = text(name).find(' ') != std::string::npos;
     throw InvalidInput(fmt::format("{}: {}{}", name, error.what(), lost_plus ? " (in a URL, + is %2B)" : ""));

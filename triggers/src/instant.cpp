@@ -3,6 +3,7 @@
 #include "zone_rules.hpp"
 
 #include <fmt/core.h>
+#include <detent/text.hpp>
 
 namespace detent {
 namespace triggers {
@@ -37,6 +38,14 @@ WrittenTime read_written_time(Scanner& in) {
 }
 
 }  // namespace triggers
+
+Instant parse_time(std::string_view text, const Zone& zone, Instant now) {
+  const std::string words = lower(trim(text));
+  if (words == "now") return now;
+  if (words.starts_with("in ")) return now + parse_duration(words.substr(3));
+  if (words.ends_with(" ago")) return now - parse_duration(words.substr(0, words.size() - 4));
+  return parse_instant(text, zone);
+}
 
 Instant parse_instant(std::string_view text, const Zone& zone) {
   using namespace triggers;

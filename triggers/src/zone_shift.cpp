@@ -16,10 +16,10 @@ std::optional<Instant> counterpart(const Timeline& before, const Zone& after, In
   // Where times go by the hour of the day, an instant that both have may stand for two of them.
   const bool goes_by_hour =
       traits.kind == Kind::daily_window || (traits.kind == Kind::cron && !traits.every_hour);
-  if (rule.next_after(shifted, time - tick) == time &&
-      (!goes_by_hour || before.zone.offset_at(time) == after.offset_at(time))) {
-    return time;
-  }
+  const Duration shift = before.zone.offset_at(time) - after.offset_at(time);
+  // What runs round the clock keeps its pace, and moves only by the part of an hour.
+  const Instant paced = traits.every_hour ? time + shift % 1h : time;
+  if (rule.next_after(shifted, paced - tick) == paced && (!goes_by_hour || shift == Duration())) return paced;
 
   // The end of a gap stands for the times that the gap skips.
   const Zone::Rules& old = before.zone.rules();

@@ -24,6 +24,27 @@ CREATE OR REPLACE TRIGGER detent_{event} INSTEAD OF {event} ON {view}
 FOR EACH ROW EXECUTE FUNCTION detent_{event}_{view}();
 )";
 
+// Only a statement's trigger can name a column, so it leaves word for the rows' trigger. That one's name puts
+// it after `detent_update`, which takes the write lock.
+constexpr std::string_view column_trigger = R"(
+CREATE OR REPLACE FUNCTION detent_set_{column}_{view}() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $body$
+BEGIN
+IF TG_LEVEL = 'STATEMENT' THEN
+  PERFORM set_config('detent.sets_{column}', TG_WHEN, true);
+ELSIF current_setting('detent.sets_{column}', true) = 'BEFORE' THEN
+{body}
+END IF;
+RETURN NEW;
+END $body$;
+CREATE OR REPLACE TRIGGER detent_before_{column} BEFORE UPDATE OF {column} ON {view}
+FOR EACH STATEMENT EXECUTE FUNCTION detent_set_{column}_{view}();
+CREATE OR REPLACE TRIGGER detent_update_{column} INSTEAD OF UPDATE ON {view}
+FOR EACH ROW EXECUTE FUNCTION detent_set_{column}_{view}();
+CREATE OR REPLACE TRIGGER detent_after_{column} AFTER UPDATE OF {column} ON {view}
+FOR EACH STATEMENT EXECUTE FUNCTION detent_set_{column}_{view}();
+)";
+
 class PostgresDialect final : public Dialect {
  public:
   std::string_view integer() const override { return "bigint"; }
@@ -68,6 +89,11 @@ class PostgresDialect final : public Dialect {
     return fmt::format(edit_trigger, fmt::arg("event", event), fmt::arg("view", view),
                        fmt::arg("lock", take_write_lock()), fmt::arg("body", body),
                        fmt::arg("row", event == "delete" ? "OLD" : "NEW"));
+  }
+  std::string also_when_set(std::string_view view, std::string_view column,
+                            std::string_view body) const override {
+    return fmt::format(column_trigger, fmt::arg("view", view), fmt::arg("column", column),
+                       fmt::arg("body", body));
   }
 
   std::string_view format() const override { return "(SELECT version FROM detent_format)"; }

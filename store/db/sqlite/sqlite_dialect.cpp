@@ -41,6 +41,11 @@ class SqliteDialect final : public Dialect {
     return fmt::format("CREATE TRIGGER detent_{0}_{1} INSTEAD OF {0} ON {1} BEGIN\n{2}END;\n", event, view,
                        body);
   }
+  std::string also_when_set(std::string_view view, std::string_view column,
+                            std::string_view body) const override {
+    return fmt::format("CREATE TRIGGER detent_set_{1}_{0} INSTEAD OF UPDATE OF {1} ON {0} BEGIN\n{2}END;\n",
+                       view, column, body);
+  }
 
   std::string_view format() const override { return "(SELECT user_version FROM pragma_user_version)"; }
   std::string set_format(std::int64_t format) const override {

@@ -116,6 +116,8 @@ function openEditor(title, timing, subject, moreFields, save) {
 export function editSchedule(trigger) {
   const { service, name } = trigger;
   openEditor(`Schedule of ${name}`, trigger, { service, trigger: name }, null, async (timing) => {
+    // The same `in` again would re-arm a one-shot that has run.
+    if (timing.schedule === trigger.schedule && timing.zone === trigger.zone) return;
     await send("PATCH", ["triggers", service, name], timing);
     toast(`Rescheduled ${name}`);
   });

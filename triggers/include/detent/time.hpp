@@ -19,6 +19,8 @@ std::string format_duration(Duration duration);
 
 /// Reads ISO 8601. A time without an offset is in `zone`. Throws InvalidInput.
 Instant parse_instant(std::string_view text, const Zone& zone);
+/// The same, or `now`, `in 2h` or `2h ago`.
+Instant parse_time(std::string_view text, const Zone& zone, Instant now);
 
 /// ISO 8601 with an offset: `2027-03-01T09:00:00+08:00`. Milliseconds show unless they are zero.
 std::string format_instant(Instant instant, const Zone& zone);
