@@ -7,7 +7,7 @@ function(detent_library name)
   if(DETENT_SANITIZE)
     target_link_options(detent_${name} INTERFACE -fsanitize=${DETENT_SANITIZE})
   endif()
-  target_compile_features(detent_${name} PUBLIC cxx_std_20)
+  target_compile_features(detent_${name} PUBLIC cxx_std_23)
   target_include_directories(detent_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

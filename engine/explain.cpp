@@ -146,9 +146,10 @@ class Explainer {
     }
     say("last decision", text);
 
-    for (const Run& failure : control_.runs({.target = target_,
-                              .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
-                              .limit = 1})) {
+    for (const Run& failure :
+         control_.runs({.target = target_,
+                        .statuses = {RunStatus::failed, RunStatus::timed_out, RunStatus::interrupted},
+                        .limit = 1})) {
       say("last failure", fmt::format("{}: {}", outcome(failure), failure.message));
     }
   }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/timed_wait.hpp"
 #include "threads.hpp"
 
 namespace detent::engine {
@@ -16,8 +17,15 @@ void FileWatcher::watch(const std::filesystem::path& file, std::string version) 
 }
 
 void FileWatcher::forget_versions() {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (auto& [file, version] : versions_) version.clear();
+  }
+  wake();
+}
+
+void FileWatcher::wake() {
   const std::scoped_lock lock(mutex_);
-  for (auto& [file, version] : versions_) version.clear();
   is_woken_ = true;
   woken_.notify_one();
 }
@@ -40,10 +48,11 @@ void FileWatcher::look() {
 
 void FileWatcher::start() {
   thread_ = named_thread("detent-watcher", [this](const std::stop_token& stop) {
+    const std::stop_callback on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
       look();
       std::unique_lock lock(mutex_);
-      woken_.wait_for(lock, stop, 250ms, [&] { return std::exchange(is_woken_, false); });
+      wait_for(woken_, lock, 250ms, [&] { return std::exchange(is_woken_, false); });
     }
   });
 }

@@ -28,10 +28,12 @@ class FileWatcher {
   void stop() { thread_ = {}; }
 
  private:
+  void wake();
+
   std::function<bool(const std::filesystem::path&)> on_change_;
   std::mutex looking_;
   std::mutex mutex_;
-  std::condition_variable_any woken_;
+  std::condition_variable woken_;
   std::map<std::filesystem::path, std::string> versions_;
   bool is_woken_ = false;
   std::jthread thread_;

@@ -4,6 +4,7 @@
 #include <detent/text.hpp>
 
 #include "base/machine.hpp"
+#include "base/timed_wait.hpp"
 #include "base/utf8.hpp"
 #include "file_watcher.hpp"
 #include "monitor/job_scheduler_monitor.hpp"
@@ -115,7 +116,7 @@ class Scheduler::Node {
       return monitor() == nullptr;
     }
     const auto has_finished = [&] { return monitor_ == nullptr; };
-    if (timeout) return finished_.wait_for(lock, *timeout, has_finished);
+    if (timeout) return wait_for(finished_, lock, *timeout, has_finished);
     finished_.wait(lock, has_finished);
     return true;
   }

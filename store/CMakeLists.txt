@@ -19,7 +19,7 @@ detent_library(store
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp
   upkeep/ages.cpp upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
   job_store.cpp)
-target_link_libraries(detent_store PUBLIC detent::model PRIVATE fmt::fmt SQLite::SQLite3)
+target_link_libraries(detent_store PUBLIC detent::model PRIVATE fmt::fmt SQLite3::SQLite3)
 
 if(DETENT_POSTGRES)
   add_subdirectory(db/postgres)

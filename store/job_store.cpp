@@ -42,9 +42,7 @@ std::optional<Instant> JobStore::server_time() {
 
 void JobStore::upgrade() {
   const std::scoped_lock lock(writer_mutex_);
-  if (Effects effects; is_older_)
-    write_as(
-        Access::write, OlderNodes::wait, "", [](Transaction&) {}, effects);
+  if (Effects effects; is_older_) write_as(Access::write, OlderNodes::wait, "", [](Transaction&) {}, effects);
 }
 
 Effects JobStore::write(std::string_view actor, const Operation& operation) {

@@ -21,7 +21,7 @@ std::vector<store::Id> Gates::leave(const store::TaskRow& task) {
   for (const store::Resource& resource : store::resources_of(task)) {
     Gate& gate = gates_[resource.name];
     --gate.taken;
-    waiting.insert(waiting.end(), gate.waiting.begin(), gate.waiting.end());
+    waiting.append_range(gate.waiting);
     gate.waiting.clear();
   }
   return waiting;

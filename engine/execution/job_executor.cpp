@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
 
 namespace detent::engine {
@@ -275,7 +276,7 @@ void JobExecutor::keep_time() {
       wait = std::min<std::chrono::nanoseconds>(clock_slack,
                                                 start_time(*early_.front().execution) - setup_.clock.wall());
     if (!timeouts_.empty()) wait = std::min(wait, timeouts_.begin()->first - setup_.clock.steady());
-    time_changed_.wait_for(lock, wait);
+    wait_until(time_changed_, lock, deadline_in(wait));
   }
 }
 
@@ -409,7 +410,7 @@ void JobExecutor::wait_until_quiet() {
     while (threads_.empty() && !for_pool_.empty()) run_on_this_thread(lock);
     const bool can_start = !for_runners_.empty() || (!for_pool_.empty() && busy_threads_ < setup_.threads);
     if (!can_start && running_.size() <= setup_.clock.manual()->sleepers().count) return;
-    job_ended_.wait_for(lock, 200us);
+    wait_until(job_ended_, lock, deadline_in(200us));
   }
 }
 

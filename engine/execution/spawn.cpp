@@ -73,7 +73,7 @@ std::vector<pid_t> processes_of_session(pid_t leader) {
   }
   if (!plan.folder.empty() && chdir(plan.folder.c_str()) != 0) give_up("enter the folder", plan.folder);
 
-  struct sigaction by_default {};
+  struct sigaction by_default{};
   for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &by_default, nullptr);
   sigprocmask(SIG_SETMASK, &by_default.sa_mask, nullptr);
   execvpe(arguments[0], arguments, environment);

@@ -17,7 +17,7 @@ constexpr std::size_t kept_reply_bytes = limits::output_bytes - 1024;
 constexpr Duration failover_connect_timeout = std::chrono::seconds(5);
 
 bool answers_uninstall(std::string_view reply) {
-  if (reply.find("uninstall") == std::string_view::npos) return false;
+  if (!reply.contains("uninstall")) return false;
   const auto json = nlohmann::json::parse(reply, nullptr, false);
   const auto result = json.find("result");
   return result != json.end() && *result == "uninstall";
@@ -104,7 +104,7 @@ void Call::set_url() {
   std::string url = secrets_.expand_url(request_.urls.at(url_));
   url.resize(std::min(url.size(), url.find('#')));
   for (const auto& [name, value] : context_.params()) {
-    const char separator = url.find('?') == std::string::npos ? '?' : '&';
+    const char separator = url.contains('?') ? '&' : '?';
     url += fmt::format("{}{}={}", separator, percent_encoded(name), percent_encoded(value));
   }
   curl_easy_setopt(handle(), CURLOPT_URL, url.c_str());

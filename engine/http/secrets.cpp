@@ -87,7 +87,7 @@ std::string Secrets::read(std::string_view reference) const {
 }
 
 void Secrets::remember(const std::string& secret) {
-  if (secret.empty() || std::ranges::count(spellings_, secret) > 0) return;
+  if (secret.empty() || std::ranges::contains(spellings_, secret)) return;
   spellings_.push_back(secret);
   spellings_.push_back(percent_encoded(secret));
   for (const bool ascii : {false, true}) {

@@ -1,5 +1,6 @@
 #include "lease.hpp"
 
+#include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
 
 namespace detent::engine {
@@ -28,9 +29,6 @@ bool Lease::may_judge_others() const {
 
 void Lease::keep(const std::stop_token& stop) {
   std::unique_ptr<store::Connection> connection;
-  std::mutex mutex;
-  std::condition_variable_any stopped;
-  std::unique_lock lock(mutex);
   while (!stop.stop_requested()) {
     try {
       if (!connection) connection = database_.connect();
@@ -46,7 +44,7 @@ void Lease::keep(const std::stop_token& stop) {
       connection.reset();
       unbroken_since_ = Clock::Steady::max();
     }
-    stopped.wait_for(lock, stop, connection ? Duration(renewal_period) : 500ms, [] { return false; });
+    sleep_unless_stopped(stop, connection ? Duration(renewal_period) : 500ms);
   }
 }
 

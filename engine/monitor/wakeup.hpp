@@ -5,6 +5,8 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/timed_wait.hpp"
+
 namespace detent::engine {
 
 /// The reasons for which other threads wake the monitor. Thread-safe.
@@ -23,11 +25,11 @@ class Wakeup {
     bool progress;
     bool poll;
   };
-  /// Waits that long by the system's clock, or for one of the reasons.
+  /// Waits that long in real time, or for one of the reasons.
   void wait(std::chrono::nanoseconds longest, Reasons reasons) {
     std::unique_lock lock(mutex_);
-    raised_.wait_for(lock, longest,
-                     [&] { return (reasons.progress && has_progress_) || (reasons.poll && must_poll_); });
+    wait_for(raised_, lock, longest,
+             [&] { return (reasons.progress && has_progress_) || (reasons.poll && must_poll_); });
   }
 
  private:

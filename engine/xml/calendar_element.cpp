@@ -21,7 +21,7 @@ std::string without_comments(std::string_view text) {
 std::string rule_text(const Node& rule) {
   const std::string text = without_comments(rule.text);
   if (trim(text).empty()) throw InvalidInput(label(rule) + " is empty");
-  if (text.find(';') != std::string::npos) {
+  if (text.contains(';')) {
     throw InvalidInput(label(rule) + " holds a ';'; separate its items with commas");
   }
   if (rule.name == "zone") return "zone " + parse_zone_name(trim(text));

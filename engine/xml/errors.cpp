@@ -18,8 +18,7 @@ std::string printable_line(std::string text) {
     const std::size_t from = character_start(kept_at_each_end);
     text.replace(from, character_start(text.size() - kept_at_each_end) - from, "...");
   }
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
   return text;
 }
 

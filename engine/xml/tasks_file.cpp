@@ -111,8 +111,7 @@ class TasksReader {
   void add_task(const Node& element) {
     const Task& task = declaration_.tasks.emplace_back(read_task(element, defaults_, errors_));
     tasks_.declare(task.name, element.line, errors_);
-    if (classes_ && !task.class_name.empty() &&
-        std::ranges::find(*classes_, task.class_name) == classes_->end()) {
+    if (classes_ && !task.class_name.empty() && !std::ranges::contains(*classes_, task.class_name)) {
       errors_.add(element.find("class")->line, fmt::format("class '{}' is not registered{}", task.class_name,
                                                            suggestion(task.class_name, *classes_)));
     }
@@ -194,7 +193,7 @@ Declaration read_tasks_file(const std::filesystem::path& file, const std::vector
 }
 
 std::string file_version(const std::filesystem::path& file) {
-  struct stat status {};
+  struct stat status{};
   if (stat(file.c_str(), &status) != 0) return "missing";
   return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                      status.st_ctim.tv_nsec);

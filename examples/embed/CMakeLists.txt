@@ -3,7 +3,7 @@
 #   cmake -S . -B build && cmake --build build && build/hello
 #
 # Without, add -DDETENT_SOURCE=<a checkout> or -DDETENT_GIT=<a git URL>.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(embed LANGUAGES C CXX)
 
 if(DETENT_SOURCE)

@@ -2,7 +2,7 @@
 #
 #   cmake -S . -B build && cmake --build build
 #   detent run tasks.xml --plugin build/libgreeter.so
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(greeter LANGUAGES C CXX)
 
 find_package(detent REQUIRED)

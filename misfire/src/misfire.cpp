@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace detent {
@@ -76,13 +77,12 @@ MisfireRule smart_rule(const MisfireLimits& limits, Duration late, Instant now, 
 
 }  // namespace
 
-std::string_view to_string(MisfirePolicy policy) { return policy_names.at(static_cast<std::size_t>(policy)); }
+std::string_view to_string(MisfirePolicy policy) { return policy_names.at(std::to_underlying(policy)); }
 std::string_view to_string(MisfireRule rule) { return rule_names.at(static_cast<std::size_t>(rule)); }
 
 MisfirePolicy parse_misfire_policy(std::string_view text) {
   std::string name = lower(trim(text));
-  std::ranges::replace_if(
-      name, [](char c) { return c == '_' || c == ' '; }, '-');
+  std::ranges::replace_if(name, [](char c) { return c == '_' || c == ' '; }, '-');
   const auto* const found = std::ranges::find(policy_names, name);
   if (found != policy_names.end()) return static_cast<MisfirePolicy>(found - policy_names.begin());
   const std::vector<std::string> known(policy_names.begin(), policy_names.end());

@@ -99,7 +99,7 @@ void Journal::note_end(std::size_t slot, RunStatus status, Instant finished, boo
 Journal::Evidence Journal::read(const Liveness& liveness, std::string_view token, Id node,
                                 std::int64_t exchanges) {
   const FileDescriptor file = open_abandoned(liveness.journal_path(token));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0 || status.st_size != sizeof(Contents)) return std::nullopt;
   const auto contents = map_file<Contents>(file, PROT_READ);
   // The node may have died between a commit and noting it.

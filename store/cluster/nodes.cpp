@@ -96,7 +96,7 @@ std::optional<Instant> renew_lease(Connection& connection, const Database& datab
 void drain(Transaction& transaction, std::string_view name, bool draining) {
   std::vector<std::string> names;
   for (const NodeRow& node : living_nodes(transaction)) names.push_back(node.info.name);
-  if (std::ranges::find(names, name) == names.end()) {
+  if (!std::ranges::contains(names, name)) {
     throw NotFound(fmt::format("there is no live node '{}'{}", name, suggestion(name, names)));
   }
   transaction.db().query(fmt::format("UPDATE detent_nodes SET state = ?2 WHERE name = ?1 AND {}", is_member),
@@ -109,7 +109,7 @@ std::vector<NodeInfo> list_nodes(Transaction& transaction) {
   for (NodeRow& node :
        select_nodes(transaction,
                     fmt::format("{} OR id IN (SELECT max(id) FROM detent_nodes GROUP BY name)", is_member))) {
-    const bool is_living = std::ranges::find(living, node.id, &NodeRow::id) != living.end();
+    const bool is_living = std::ranges::contains(living, node.id, &NodeRow::id);
     if (!is_living && node.info.state != NodeInfo::State::stopped) node.info.state = NodeInfo::State::dead;
     if (is_living) {
       node.info.running =

@@ -28,7 +28,7 @@ std::vector<std::int64_t> Connection::integers(std::string_view sql, Values para
 }
 
 void Connection::for_ids(const KeyedSql& sql, std::span<const std::int64_t> ids, const RowHandler& handler) {
-  if (!ids.empty()) run_for_keys(sql, {}, std::vector<Value>(ids.begin(), ids.end()), handler);
+  if (!ids.empty()) run_for_keys(sql, {}, std::vector<Value>(std::from_range, ids), handler);
 }
 
 OpenTransaction::OpenTransaction(Connection& connection, Connection::Access access)

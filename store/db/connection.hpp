@@ -29,7 +29,8 @@ class Value {
   Value(const std::string& text) : Value(std::string_view(text)) {}
   Value(const char* text) : Value(std::string_view(text)) {}
   template <class Enum>
-  requires std::is_enum_v<Enum> Value(Enum value) : Value(to_string(value)) {}
+    requires std::is_enum_v<Enum>
+  Value(Enum value) : Value(to_string(value)) {}
   template <class T>
   Value(const std::optional<T>& value) : Value(value ? Value(*value) : Value()) {}
 

@@ -11,7 +11,7 @@ std::map<std::string, Columns> read_layout(Connection& connection, const Dialect
                                            std::span<const std::string> tables) {
   std::map<std::string, Columns> layout;
   connection.query(dialect.list_columns(), {}, [&](Values row) {
-    if (std::ranges::find(tables, row[0].text()) == tables.end()) return;
+    if (!std::ranges::contains(tables, row[0].text())) return;
     layout[std::string(row[0].text())].push_back(
         {std::string(row[1].text()), row[2].integer() != 0, row[3].integer() != 0});
   });

@@ -78,7 +78,7 @@ void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {
 
 std::optional<std::string> find_stored_cycle(Transaction& transaction, std::vector<Id> tasks) {
   std::vector<Trigger> followers;
-  std::unordered_set<Id> reached(tasks.begin(), tasks.end());
+  std::unordered_set<Id> reached(std::from_range, tasks);
   while (!tasks.empty()) {
     transaction.db().for_ids(
         "SELECT d.service, k.name, d.schedule, k.id FROM detent_triggers d JOIN detent_tasks k ON k.id = "

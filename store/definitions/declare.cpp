@@ -243,9 +243,8 @@ DeclarationPlan plan_declaration(Transaction& transaction, const Declaration& de
       "SELECT name, 0, declared_as FROM detent_calendars WHERE service = ?1 AND declared_as <> 0",
       declaration.service);
   plan.changed_calendars = compare(
-      "calendar",
-      declaration.calendars, [&](std::size_t index) -> auto& { return declaration.calendars[index].name; },
-      calendars);
+      "calendar", declaration.calendars,
+      [&](std::size_t index) -> auto& { return declaration.calendars[index].name; }, calendars);
   for (const auto& [name, unused] : calendars) plan.dropped_calendars.push_back(name);
 
   plan_triggers(transaction, declaration, plan);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <future>
+#include <ranges>
 
 #include "base/machine.hpp"
 #include "base/utf8.hpp"
@@ -79,8 +80,8 @@ class TriggerWriter {
   void put_chunk(std::span<const Placed> chunk, std::vector<Prepared> prepared) {
     find_tasks(chunk);
     find_existing(chunk);
-    for (std::size_t index = 0; index < chunk.size(); ++index) {
-      naming_trigger(chunk[index], [&] { put_one(chunk[index], prepared[index]); });
+    for (auto [placed, ready] : std::views::zip(chunk, prepared)) {
+      naming_trigger(placed, [&] { put_one(placed, ready); });
     }
   }
 

@@ -24,7 +24,7 @@ void check_urls(const Task& task) {
     const std::string start = lower(url.substr(0, 8));
     require(start.starts_with("http://") || start.starts_with("https://") || start.starts_with("${"),
             "a URL must start with http:// or https://");
-    require(!has_control(url) && url.find(' ') == std::string::npos,
+    require(!has_control(url) && !url.contains(' '),
             "a URL cannot hold a space or a line end; write a space as %20");
   }
 }

@@ -1,5 +1,7 @@
 #include <detent/records.hpp>
 
+#include <utility>
+
 #include "base/enum_names.hpp"
 
 namespace detent {
@@ -13,9 +15,9 @@ constexpr std::array<std::string_view, 4> node_states{"alive", "draining", "stop
 
 }  // namespace
 
-std::string_view to_string(TriggerState state) { return trigger_states.at(static_cast<std::size_t>(state)); }
-std::string_view to_string(RunStatus status) { return run_statuses.at(static_cast<std::size_t>(status)); }
-std::string_view to_string(NodeInfo::State state) { return node_states.at(static_cast<std::size_t>(state)); }
+std::string_view to_string(TriggerState state) { return trigger_states.at(std::to_underlying(state)); }
+std::string_view to_string(RunStatus status) { return run_statuses.at(std::to_underlying(status)); }
+std::string_view to_string(NodeInfo::State state) { return node_states.at(std::to_underlying(state)); }
 
 TriggerState parse_trigger_state(std::string_view text) {
   return parse_name<TriggerState>("a trigger's state", trigger_states, text);

@@ -46,8 +46,8 @@ void validate_name(std::string_view what, std::string_view name) {
           limits::name_bytes);
   require(is_text(name) && !has_control(name), "the {}'s name holds a control character or is not UTF-8",
           what);
-  require(name.find('/') == std::string_view::npos,
-          "the {}'s name '{}' holds a '/', which separates a service from a name", what, name);
+  require(!name.contains('/'), "the {}'s name '{}' holds a '/', which separates a service from a name", what,
+          name);
   require(trim(name) == name, "the {}'s name '{}' starts or ends with a space", what, name);
   require(name != "*", "a {} cannot be called '*', which means any", what);
   require(name != "." && name != "..", "a {} cannot be called '{}', which no URL can hold", what, name);
@@ -57,7 +57,7 @@ void validate_params(std::string_view what, const Params& params) {
   std::size_t bytes = 0;
   for (const auto& [name, value] : params) {
     require(!name.empty(), "a {} has no name", what);
-    require(is_text(name) && !has_control(name) && name.find('=') == std::string::npos,
+    require(is_text(name) && !has_control(name) && !name.contains('='),
             "a {}'s name cannot hold '=' or a control character", what);
     require(is_text(value), "the {} '{}' is not UTF-8 text", what, name);
     bytes += name.size() + value.size();

@@ -84,7 +84,7 @@ void wake_triggers(Transaction& transaction, const std::vector<Id>& tasks) {
                                             "'active' AND next_at < ?1 AND task_id",
                                             shown::from),
                                 std::array<Value, 1>{transaction.now()},
-                                std::vector<Value>(tasks.begin(), tasks.end()),
+                                std::vector<Value>(std::from_range, tasks),
                                 [&](Values row) { triggers.push_back(row[0].integer()); });
   transaction.triggers().for_each(distinct(std::move(triggers)), [&](TriggerRow& row) {
     const auto before = row.progress.next;
@@ -102,7 +102,7 @@ void refresh_tasks(Transaction& transaction, const std::vector<TaskPtr>& tasks) 
     wanted.insert({hold_key::of_service(task->task.service), hold_key::of_task(task->id)});
   std::set<std::string, std::less<>> held;
   transaction.db().run_for_keys("SELECT scope FROM detent_holds WHERE scope", {},
-                                std::vector<Value>(wanted.begin(), wanted.end()),
+                                std::vector<Value>(std::from_range, wanted),
                                 [&](Values row) { held.emplace(row[0].text()); });
   std::vector<Id> paused;
   std::vector<Id> resumed;
@@ -267,7 +267,7 @@ std::vector<Hold> list_holds(Transaction& transaction, const Target& target) {
   if (!scope.service.empty()) scopes.push_back({scope.service});
   if (scope.task) scopes.push_back({scope.service, scope.task});
   if (scope.trigger != 0) scopes.push_back(scope);
-  std::ranges::move(held_within(transaction, scope), std::back_inserter(scopes));
+  scopes.append_range(held_within(transaction, scope));
   std::vector<Hold> holds;
   for (const Scope& one : scopes) {
     if (auto hold = hold_on(transaction, one)) holds.push_back(std::move(*hold));

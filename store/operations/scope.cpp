@@ -43,7 +43,7 @@ std::string nearest_name(Transaction& transaction, const std::string& name, Targ
 void require_service(Transaction& transaction, const std::string& service) {
   std::vector<std::string> services;
   add_texts(services, transaction, "SELECT service FROM detent_tasks UNION SELECT name FROM detent_services");
-  if (std::ranges::find(services, service) != services.end()) return;
+  if (std::ranges::contains(services, service)) return;
   throw NotFound(fmt::format("there is no service '{}'{}", service, suggestion(service, services)));
 }
 

@@ -81,7 +81,7 @@ class Search {
   }
 
   bool wants(RunStatus status) const {
-    return query_.statuses.empty() || std::ranges::find(query_.statuses, status) != query_.statuses.end();
+    return query_.statuses.empty() || std::ranges::contains(query_.statuses, status);
   }
 
   bool wants_only_failures() const {

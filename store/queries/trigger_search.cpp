@@ -31,7 +31,7 @@ class TriggerSearch {
         query_(query),
         coverage_(coverage),
         scope_(resolve(transaction, query.target)),
-        states_(query.states.begin(), query.states.end()),
+        states_(std::from_range, query.states),
         pattern_(containing(query.search)) {
     if (scope_.trigger != 0) {
       where_ += " AND d.id = " + param(scope_.trigger);
@@ -83,7 +83,7 @@ class TriggerSearch {
   }
 
   void gather(const std::vector<Id>& ids) {
-    found_.insert(found_.end(), ids.begin(), ids.end());
+    found_.append_range(ids);
     found_ = distinct(std::move(found_));
     found_.resize(std::min(found_.size(), static_cast<std::size_t>(query_.limit)));
   }

@@ -48,8 +48,7 @@ void record_zones(Connection& db) {
   // Each calendar is read with empty bases, under a name that no base can have.
   for (const std::string& rules : texts(db, "SELECT DISTINCT rules FROM detent_calendars")) {
     if_valid([&] {
-      Calendar::named(
-          ";", [&](std::string_view name) { return name == ";" ? rules : ""; }, record);
+      Calendar::named(";", [&](std::string_view name) { return name == ";" ? rules : ""; }, record);
     });
   }
 }

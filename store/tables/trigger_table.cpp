@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace detent::store {
 namespace {
@@ -126,10 +127,9 @@ void TriggerTable::preload(std::vector<Id> ids, Details details) {
 }
 
 void TriggerTable::for_each(std::span<const Id> ids, const std::function<void(TriggerRow&)>& visit) {
-  for (std::size_t first = 0; first < ids.size(); first += chunk_rows) {
-    if (first != 0) release();
-    const auto chunk = ids.subspan(first, std::min(chunk_rows, ids.size() - first));
-    preload({chunk.begin(), chunk.end()}, Details::with);
+  for (const auto [index, chunk] : ids | std::views::chunk(chunk_rows) | std::views::enumerate) {
+    if (index != 0) release();
+    preload({std::from_range, chunk}, Details::with);
     for (const Id id : chunk) {
       if (TriggerRow* row = get(id)) visit(*row);
     }

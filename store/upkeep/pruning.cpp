@@ -83,8 +83,8 @@ void expire_triggers(Transaction& transaction, Id after, Id last, Expiry expiry)
     std::vector<std::string> holds;
     holds.reserve(triggers.size());
     for (const Id id : triggers) holds.push_back(hold_key::of_trigger(id));
-    db.run_for_keys("DELETE FROM detent_holds WHERE scope", {},
-                    std::vector<Value>(holds.begin(), holds.end()), {});
+    db.run_for_keys("DELETE FROM detent_holds WHERE scope", {}, std::vector<Value>(std::from_range, holds),
+                    {});
   }
   db.for_ids("DELETE FROM detent_progress WHERE id", triggers);
   db.for_ids("DELETE FROM detent_triggers WHERE id", triggers);

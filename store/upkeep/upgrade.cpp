@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <detent/text.hpp>
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "base/file_lock.hpp"
+#include "base/timed_wait.hpp"
 #include "store/schema/migrations.hpp"
 #include "store/tables/cells.hpp"
 
@@ -56,8 +56,8 @@ class Ticker {
   Ticker(const UpgradeLog& log, std::size_t steps)
       : thread_([this, &log, steps](const std::stop_token& stop) {
           const auto start = steady_clock::now();
-          std::unique_lock lock(mutex_);
-          while (!stopped_.wait_for(lock, stop, progress_period, [&] { return stop.stop_requested(); })) {
+          while (sleep_unless_stopped(stop, progress_period)) {
+            const std::scoped_lock lock(mutex_);
             log(fmt::format(
                 "migrating: step {} of {}, {}; {} so far", step_, steps, what_,
                 format_duration(std::chrono::round<std::chrono::seconds>(steady_clock::now() - start))));
@@ -72,7 +72,6 @@ class Ticker {
 
  private:
   std::mutex mutex_;
-  std::condition_variable_any stopped_;
   std::size_t step_ = 0;
   std::string_view what_;
   std::jthread thread_;
@@ -123,8 +122,7 @@ class Upgrader {
       throw StoreError(
           refusal("This change would migrate it, so stop them first, or use that release for it"));
     // A silent node gets one whole lease, while this connection works, to be heard from.
-    if (steady_clock::now() - watching_since_ < lease)
-      members.alive.insert(members.alive.end(), members.silent.begin(), members.silent.end());
+    if (steady_clock::now() - watching_since_ < lease) members.alive.append_range(members.silent);
     is_awaiting_nodes_ = !members.alive.empty();
     if (is_awaiting_nodes_) remind(refusal("Waiting for them to exit before migrating it"));
     return !is_awaiting_nodes_;

@@ -11,7 +11,7 @@ target_include_directories(probe_plugin PRIVATE $<TARGET_PROPERTY:greeter_plugin
 detent_test(cli SOURCES ../support/sqlite_under_test.cpp
                         control_test.cpp fields_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp
                         processes_test.cpp run_test.cpp upgrade_test.cpp
-            LIBRARIES detent::detent nlohmann_json::nlohmann_json SQLite::SQLite3)
+            LIBRARIES detent::detent nlohmann_json::nlohmann_json SQLite3::SQLite3)
 target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR})
 detent_test(promises SOURCES promises_test.cpp LIBRARIES detent::detent)
 foreach(test cli_test promises_test)

@@ -66,7 +66,7 @@ std::string completions(const Site& site, const Words& typed) {
   Words arguments{"bash", "-c", R"(source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
 _detent "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\n' "${COMPREPLY[@]}")",
                   script, DETENT_PROGRAM};
-  arguments.insert(arguments.end(), typed.begin(), typed.end());
+  arguments.append_range(typed);
   const Words offers = lines_of(run_program(arguments, site.launch).out);
   return listed({offers.begin(), offers.end()});
 }

@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(Site, "the promises hold through kill -9 at any moment") {
                       "--grace",     "150ms",      "--short-delay",      "250ms",
                       "--keep-runs", "10000000",   "--shutdown-timeout", "300ms"};
   Words unwatched = program({"run"});
-  unwatched.insert(unwatched.end(), options.begin(), options.end());
+  unwatched.append_range(options);
 
   // One kill in four lands while the program starts: as it creates the store, loads the file or recovers.
   for (int life = 0; life < kills; ++life) {

@@ -13,7 +13,7 @@ namespace detent::test {
 
 using Words = std::vector<std::string>;
 
-inline bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string::npos; }
+inline bool has(std::string_view text, std::string_view part) { return text.contains(part); }
 
 inline Words lines_of(const std::string& text) {
   Words lines;

@@ -61,7 +61,7 @@ class Cluster : public Site {
     std::filesystem::create_directory(*this / name);
     Launch its = launch;
     its.env.push_back("TMPDIR=" + *this / name);
-    its.env.insert(its.env.end(), variables.begin(), variables.end());
+    its.env.append_range(variables);
     options.insert(options.begin(), {"run", "--node", name});
     return *nodes_.emplace_back(std::make_unique<Process>(program(options), its));
   }

@@ -62,8 +62,7 @@ void limit_file_size(const Nodes& nodes, rlim_t bytes) {
 
 ON_BOTH_STORES("the database is locked") {
   Cluster cluster(backend);
-  sit_out(
-      cluster, [&](auto&) { cluster.lock(); }, [&](auto&) { cluster.unlock(); });
+  sit_out(cluster, [&](auto&) { cluster.lock(); }, [&](auto&) { cluster.unlock(); });
 }
 
 TEST_CASE("SQLite: no file can grow, as on a full disk") {
@@ -76,15 +75,13 @@ TEST_CASE("SQLite: no file can grow, as on a full disk") {
 
 TEST_CASE("PostgreSQL: every write fails, as on a full disk") {
   Cluster cluster(Backend::postgres);
-  sit_out(
-      cluster, [&](auto&) { cluster.spoil("detent_nodes"); }, [&](auto&) { cluster.mend(); });
+  sit_out(cluster, [&](auto&) { cluster.spoil("detent_nodes"); }, [&](auto&) { cluster.mend(); });
 }
 
 TEST_CASE("PostgreSQL: the server crashes, and starts again") {
   PostgresServer server;
   Cluster cluster(Backend::postgres, &server);
-  sit_out(
-      cluster, [&](auto&) { server.stop(SIGQUIT); }, [&](auto&) { server.start(); });
+  sit_out(cluster, [&](auto&) { server.stop(SIGQUIT); }, [&](auto&) { server.start(); });
 }
 
 }  // namespace detent::test

@@ -111,9 +111,8 @@ bool Proxy::has_struck() const {
 
 std::optional<Proxy::Fault> Proxy::judge(const Link& link, std::string_view sql) {
   const std::scoped_lock lock(mutex_);
-  if (plan_ && sql.find(plan_->first) != std::string_view::npos) plan_->victim = &link;
-  if (!plan_ || plan_->victim != &link || sql.find(plan_->then) == std::string_view::npos)
-    return std::nullopt;
+  if (plan_ && sql.contains(plan_->first)) plan_->victim = &link;
+  if (!plan_ || plan_->victim != &link || !sql.contains(plan_->then)) return std::nullopt;
   const Fault fault = plan_->fault;
   plan_.reset();
   return fault;

@@ -5,4 +5,4 @@ target_link_libraries(conformance PUBLIC test_main detent::detent)
 target_include_directories(conformance PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(conformance PRIVATE -O0)
 
-detent_test(engine SOURCES ../support/sqlite_under_test.cpp LIBRARIES conformance SQLite::SQLite3)
+detent_test(engine SOURCES ../support/sqlite_under_test.cpp LIBRARIES conformance SQLite3::SQLite3)

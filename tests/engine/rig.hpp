@@ -113,9 +113,7 @@ class Rig {
 struct Has {
   std::string part;
   explicit Has(std::string part) : part(std::move(part)) {}
-  friend bool operator==(const std::string& text, const Has& has) {
-    return text.find(has.part) != std::string::npos;
-  }
+  friend bool operator==(const std::string& text, const Has& has) { return text.contains(has.part); }
   friend std::ostream& operator<<(std::ostream& out, const Has& has) {
     return out << "..." << has.part << "...";
   }

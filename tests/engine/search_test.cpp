@@ -40,7 +40,7 @@ std::vector<std::int64_t> in_pages(Rig& rig, TriggerQuery query) {
 }
 
 bool answers(const TriggerInfo& info, const TriggerQuery& query) {
-  return (query.states.empty() || std::ranges::count(query.states, info.state) > 0) &&
+  return (query.states.empty() || std::ranges::contains(query.states, info.state)) &&
          (lower(info.trigger.name) == Has(lower(query.search)) ||
           lower(info.trigger.task) == Has(lower(query.search)));
 }

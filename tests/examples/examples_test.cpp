@@ -63,9 +63,9 @@ TEST_CASE("the delayed jobs example cancels only the order that was not paid") {
 
 TEST_CASE("a program that only embeds the scheduler links neither libcurl nor libpq") {
   const std::string libraries = run_program({"ldd", embed / "hello"}).out;
-  CHECK(libraries.find("libsqlite3") != std::string::npos);
-  CHECK(libraries.find("libcurl") == std::string::npos);
-  CHECK(libraries.find("libpq") == std::string::npos);
+  CHECK(libraries.contains("libsqlite3"));
+  CHECK(!libraries.contains("libcurl"));
+  CHECK(!libraries.contains("libpq"));
 }
 
 TEST_CASE("the C++ in the docs is taken from the examples") {
@@ -82,7 +82,7 @@ TEST_CASE("the C++ in the docs is taken from the examples") {
     for (auto at = text.find(opening); at != std::string::npos; at = text.find(opening, at), ++blocks) {
       at += opening.size();
       const std::string code = text.substr(at, text.find("```", at) - at);
-      CHECK_MESSAGE(examples.find(without_spaces(code)) != std::string::npos, page.string(), ":\n", code);
+      CHECK_MESSAGE(examples.contains(without_spaces(code)), page.string(), ":\n", code);
     }
   }
   CHECK(blocks > 0);

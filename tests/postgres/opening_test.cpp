@@ -71,7 +71,7 @@ TEST_CASE("no refusal shows a password, however it was written") {
   for (const auto& [rest, cause] : cases) {
     const std::string message = refusal_to_open("postgresql://" + rest);
     CHECK(message == Has(cause));
-    CHECK_MESSAGE(message.find("hunter2") == std::string::npos, message);
+    CHECK_MESSAGE(!message.contains("hunter2"), message);
   }
 }
 

@@ -143,7 +143,7 @@ TEST_CASE("a power cut at any sync loses nothing that was acknowledged") {
         if (!is_cut) return SQLITE_OK;
         life.freeze();
         for (const auto& file : fs::directory_iterator(memory.path())) {
-          if (file.path().string().find("-node-") != std::string::npos) fs::copy(file, platter.path());
+          if (file.path().string().contains("-node-")) fs::copy(file, platter.path());
         }
         return SQLITE_IOERR;
       });

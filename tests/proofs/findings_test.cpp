@@ -35,11 +35,13 @@ TEST_CASE("the journal of a node that was killed before it joined is removed") {
   const auto journals = [&] {
     return std::ranges::count_if(
         std::filesystem::directory_iterator(rig.store.scratch().path()),
-        [](const auto& file) { return file.path().filename().string().find("-node-") != std::string::npos; });
+        [](const auto& file) { return file.path().filename().string().contains("-node-"); });
   };
   const auto database = store::open_database(rig.store.location(), {});
   const store::Journal still_starting(database->liveness());
-  { const store::Journal killed(database->liveness()); }
+  {
+    const store::Journal killed(database->liveness());
+  }
   REQUIRE(journals() == 2);
   rig->run_due();
   rig->shutdown();

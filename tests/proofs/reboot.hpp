@@ -9,7 +9,7 @@ namespace detent::test {
 /// lost, or there with an earlier boot's id at their head and none of their entries.
 inline void age_journals(const std::filesystem::path& folder, bool are_lost) {
   for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
-    if (file.path().filename().string().find("node-") == std::string::npos) continue;
+    if (!file.path().filename().string().contains("node-")) continue;
     if (are_lost) {
       std::filesystem::remove(file);
       continue;

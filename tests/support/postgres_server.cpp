@@ -10,8 +10,7 @@
 namespace detent::test {
 
 PostgresShell::PostgresShell(const std::string& url) : connection_(PQconnectdb(url.c_str()), PQfinish) {
-  PQsetNoticeReceiver(
-      static_cast<PGconn*>(connection_.get()), [](void*, const PGresult*) {}, nullptr);
+  PQsetNoticeReceiver(static_cast<PGconn*>(connection_.get()), [](void*, const PGresult*) {}, nullptr);
 }
 
 std::string PostgresShell::operator()(const std::string& statements) const {

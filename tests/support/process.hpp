@@ -108,7 +108,7 @@ class Process {
   std::string err() const { return capture_.read("err"); }
   /// Waits until it has written `text` to either, and returns false if it ends or takes too long instead.
   bool says(std::string_view text) {
-    const auto said = [&] { return (out() + err()).find(text) != std::string::npos; };
+    const auto said = [&] { return (out() + err()).contains(text); };
     return eventually([&] { return said() || !running(); }) && said();
   }
 

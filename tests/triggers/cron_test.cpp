@@ -41,8 +41,7 @@ void check_reference(const std::string& name, std::size_t row_count) {
       CHECK(timeline.count_between(utc(row[2]), last, 1) == count);
       CHECK(!schedule.describe().empty());
     } catch (const InvalidInput& error) {
-      CHECK_MESSAGE(std::string(error.what()).find("never comes") != std::string::npos,
-                    std::string(error.what()));
+      CHECK_MESSAGE(std::string(error.what()).contains("never comes"), std::string(error.what()));
     }
     CHECK(found == row[3]);
   }

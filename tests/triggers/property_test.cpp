@@ -133,7 +133,7 @@ class Model {
   void cron() {
     const std::set<int> minutes = chance() ? starred(59, 5 * pick(1, 6)) : field(0, 11, 5);
     const std::set<int> hours = chance() ? starred(23, pick(1, 3)) : field(0, chance() ? 23 : 3);
-    const bool follows_clock = text.find('*') != std::string::npos;
+    const bool follows_clock = text.contains('*');
     text += "* * ";
     const std::set<int> weekdays = chance() ? field(0, 6) : starred(6, 1);
     walk_the_clock(follows_clock, [&](const Wall& wall) {
@@ -144,7 +144,7 @@ class Model {
   void daily() {
     const std::array chosen = {time_of_day(), time_of_day(), time_of_day()};
     text = fmt::format("daily {}, {}, {}", clock_of(chosen[0]), clock_of(chosen[1]), clock_of(chosen[2]));
-    walk_the_clock(false, [&](const Wall& wall) { return std::ranges::count(chosen, wall.of_day) > 0; });
+    walk_the_clock(false, [&](const Wall& wall) { return std::ranges::contains(chosen, wall.of_day); });
   }
 
   void one_shot() {
@@ -229,7 +229,7 @@ class Model {
           return wall.hour % 2 == 0 && wall.minute >= 10 && wall.minute < 40;
         });
       default:
-        if (calendar.find("only") == std::string::npos) add("only " + range, std::not_fn(in_range));
+        if (!calendar.contains("only")) add("only " + range, std::not_fn(in_range));
     }
   }
 

@@ -75,7 +75,7 @@ void check_refused(const Read& read, const std::vector<Refusal>& refusals) {
       message = error.what();
     }
     INFO(refusal.text.substr(0, 100), " -> ", message);
-    CHECK(message.find(refusal.cause) != std::string::npos);
+    CHECK(message.contains(refusal.cause));
   }
 }
 

@@ -34,8 +34,8 @@ inline void check_refused(const std::string& text, int line, std::string_view ca
   const std::string errors = errors_in(text);
   INFO(text.substr(0, 300), "\ngave: ", errors);
   CHECK(errors.starts_with("f:" + std::to_string(line) + ": "));
-  CHECK(errors.find(cause) != std::string::npos);
-  CHECK(errors.find('\n') == std::string::npos);
+  CHECK(errors.contains(cause));
+  CHECK(!errors.contains('\n'));
 }
 
 inline std::string repeated(std::string_view text, std::size_t times) {

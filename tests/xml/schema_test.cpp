@@ -24,8 +24,7 @@ bool schema_accepts(const std::string& text) {
   const auto parser = owned(xmlSchemaNewParserCtxt(schema_file), xmlSchemaFreeParserCtxt);
   const auto schema = owned(xmlSchemaParse(parser.get()), xmlSchemaFree);
   const auto validator = owned(xmlSchemaNewValidCtxt(schema.get()), xmlSchemaFreeValidCtxt);
-  xmlSchemaSetValidStructuredErrors(
-      validator.get(), [](void*, auto*) {}, nullptr);
+  xmlSchemaSetValidStructuredErrors(validator.get(), [](void*, auto*) {}, nullptr);
   const auto document =
       owned(xmlReadMemory(text.data(), static_cast<int>(text.size()), "f", nullptr, 0), xmlFreeDoc);
   return xmlSchemaValidateDoc(validator.get(), document.get()) == 0;

@@ -1,5 +1,5 @@
 add_executable(detent_bench baselines.cpp firing.cpp main.cpp storing.cpp)
-target_link_libraries(detent_bench PRIVATE detent::detent fmt::fmt SQLite::SQLite3)
+target_link_libraries(detent_bench PRIVATE detent::detent fmt::fmt SQLite3::SQLite3)
 if(TARGET detent::postgres)
   target_link_libraries(detent_bench PRIVATE detent::postgres)
   target_compile_definitions(detent_bench PRIVATE DETENT_POSTGRES)

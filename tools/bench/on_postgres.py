@@ -68,7 +68,7 @@ class OnPostgres(Bench):
             for figures in self.medians(
                 self.on_new_store("burst", BURST),
                 self.on_new_store("burst", BURST, "--nodes", 3),
-                lambda: figures_of("node", PEERS / "graphile_bench.mjs", self.url, BURST),
+                lambda: figures_of("node", PEERS / "graphile_bench.ts", self.url, BURST),
             )
         )
         row(f"Burst of {BURST:,} on PostgreSQL", f"{one:,.0f}/s", f"graphile-worker, {theirs:,.0f}/s", one / theirs)
@@ -88,7 +88,7 @@ class OnPostgres(Bench):
 
 
 def compare_on_postgres(bench: Bench) -> None:
-    subprocess.run(["npm", "install", "--silent", "--omit=dev", "--prefix", PEERS], check=True)
+    subprocess.run(["npm", "install", "--silent", "--omit=dev", "--prefix", PEERS.parents[1]], check=True)
     with postgres_server() as url:
         comparison = OnPostgres(bench.programs, bench.rounds, url)
         comparison.burst()

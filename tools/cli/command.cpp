@@ -73,8 +73,7 @@ void Syntax::flag(const std::string& name, const std::string& help, bool& target
 }
 
 void Syntax::flag(const std::string& name, const std::string& help, std::function<void(bool)> reader) {
-  app_.add_flag_function(
-      name, [reader = std::move(reader)](std::int64_t count) { reader(count > 0); }, help);
+  app_.add_flag_function(name, [reader = std::move(reader)](std::int64_t count) { reader(count > 0); }, help);
 }
 
 void Syntax::argument(const std::string& name, const std::string& help, std::string& target, Times times) {

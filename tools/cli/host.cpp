@@ -31,7 +31,7 @@ void note_signal(int number) {
 void exit_at_once(int /*number*/) { _exit(0); }
 
 void handle(int number, void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   sigaction(number, &action, nullptr);

@@ -26,7 +26,7 @@ std::string DatabaseOption::location(const std::filesystem::path& folder) const 
 
 bool DatabaseOption::is_missing() const {
   std::error_code error;
-  return location().find("://") == std::string::npos && !std::filesystem::exists(location(), error) && !error;
+  return !location().contains("://") && !std::filesystem::exists(location(), error) && !error;
 }
 
 Control DatabaseOption::open(Control::IfMissing if_missing) const {
@@ -81,7 +81,7 @@ Target Selection::resolve(const Control& store) const {
   if (!service_.empty()) {
     std::vector<std::string> known;
     for (const auto& service : store.services()) known.push_back(service.name);
-    if (std::ranges::find(known, service_) == known.end()) {
+    if (!std::ranges::contains(known, service_)) {
       throw NotFound(fmt::format("there is no service '{}'{}", service_, suggestion(service_, known)));
     }
   }

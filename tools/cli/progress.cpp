@@ -11,7 +11,7 @@ namespace detent::cli {
 namespace {
 
 bool has_node(const std::vector<NodeInfo>& nodes, NodeInfo::State state) {
-  return std::ranges::find(nodes, state, &NodeInfo::state) != nodes.end();
+  return std::ranges::contains(nodes, state, &NodeInfo::state);
 }
 
 }  // namespace

@@ -177,7 +177,7 @@ class RunsCommand : public StoreCommand {
 
   void show_if_wanted(const Control& store, const Run& run) {
     const auto& wanted = query_.statuses;
-    if (!(wanted.empty() ? is_over(run.status) : std::ranges::count(wanted, run.status) > 0)) return;
+    if (!(wanted.empty() ? is_over(run.status) : std::ranges::contains(wanted, run.status))) return;
     if (!query_.last_attempts || attempts_of(store, run.id).back().attempt == run.attempt) show(run);
   }
 

@@ -11,7 +11,7 @@ namespace detent::import {
 namespace {
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -91,7 +91,7 @@ bool set_cron_command(std::string_view text, Task& task) {
   if (input.empty() || task.command.empty()) return false;
 
   std::string end_mark = "EOF";
-  for (int n = 2; std::ranges::find(input, end_mark) != input.end(); ++n) end_mark = fmt::format("EOF{}", n);
+  for (int n = 2; std::ranges::contains(input, end_mark); ++n) end_mark = fmt::format("EOF{}", n);
   const std::string here_document = fmt::format("<<'{0}'\n{1}\n{0}", end_mark, fmt::join(input, "\n"));
   if (is_one_of(base_name(task.shell), {"", "ash", "bash", "dash", "ksh", "sh", "zsh"})) {
     task.command = fmt::format("exec {}\n{}", here_document, task.command);

@@ -212,7 +212,7 @@ class QuartzReader {
     if (lower(take("waitForProcess")) == "false") {
       plan_.note(line, "waitForProcess is left out: the run lasts until the command ends");
     }
-    if ((task.command + task.dir).find(":\\") != std::string::npos) {
+    if ((task.command + task.dir).contains(":\\")) {
       plan_.note(line, "the command has a Windows path, and will be run by /bin/sh");
     }
     for (const auto& unused : data)
@@ -244,7 +244,7 @@ class QuartzReader {
 
   void note_others(const Node& node, std::initializer_list<std::string_view> known) {
     for (const Node& child : node.children) {
-      if (std::ranges::find(known, child.name) == known.end()) note_unknown(child);
+      if (!std::ranges::contains(known, child.name)) note_unknown(child);
     }
   }
 

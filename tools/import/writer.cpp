@@ -35,8 +35,8 @@ class XmlWriter {
 
   /// Shell commands are full of `>` and `&`, and read better as CDATA.
   void text(const std::string& value) {
-    const bool as_cdata = value.find_first_of("<>&\"") != std::string::npos &&
-                          value.find("]]>") == std::string::npos && value.find('\r') == std::string::npos;
+    const bool as_cdata =
+        value.find_first_of("<>&\"") != std::string::npos && !value.contains("]]>") && !value.contains('\r');
     if (as_cdata) require(xmlTextWriterWriteCDATA(writer_.get(), chars(value.c_str())));
     // Writing text, even none, also keeps the end tag on this line.
     require(xmlTextWriterWriteString(writer_.get(), chars(as_cdata ? "" : value.c_str())));

@@ -2,7 +2,7 @@
 
 configure_file(detent.1.in detent.1 @ONLY)
 file(ARCHIVE_CREATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/detent.1.gz PATHS ${CMAKE_CURRENT_BINARY_DIR}/detent.1
-     FORMAT raw COMPRESSION GZip)
+     FORMAT raw COMPRESSION GZip ENCODING OEM)  # The raw format refuses any other encoding.
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/detent.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES detent.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME detent)
 install(FILES detent.service DESTINATION lib/systemd/system)

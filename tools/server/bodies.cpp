@@ -118,7 +118,7 @@ class Fields {
   /// Refuses any field that was not asked for and is not `ignored`.
   void finish(std::initializer_list<std::string_view> ignored = {}) const {
     for (const auto& [name, value] : object_.get_ref<const Value::object_t&>()) {
-      if (std::ranges::count(known_, name) + std::ranges::count(ignored, name) > 0) continue;
+      if (std::ranges::contains(known_, name) || std::ranges::contains(ignored, name)) continue;
       const std::string shown = name.substr(0, limits::name_bytes);
       const std::vector<std::string> candidates(known_.begin(), known_.end());
       throw InvalidInput(fmt::format("there is no field '{}'{}", path(shown), suggestion(shown, candidates)));

@@ -47,7 +47,7 @@ std::optional<Instant> Call::instant(std::string_view name) const {
   try {
     return parse_time(text(name), in, control.now());
   } catch (const InvalidInput& error) {
-    const bool lost_plus = text(name).find(' ') != std::string::npos;
+    const bool lost_plus = text(name).contains(' ');
     throw InvalidInput(fmt::format("{}: {}{}", name, error.what(), lost_plus ? " (in a URL, + is %2B)" : ""));
   }
 }

@@ -55,8 +55,7 @@ Params stored_params(const Call& call, const Trigger& trigger) {
 bool is_credential(std::string_view name) {
   static constexpr std::array words = {"auth", "cookie", "credential", "key",
                                        "pass", "secret", "sig",        "token"};
-  return std::ranges::any_of(
-      words, [text = lower(name)](const char* word) { return text.find(word) != std::string::npos; });
+  return std::ranges::any_of(words, [text = lower(name)](const char* word) { return text.contains(word); });
 }
 
 bool is_literal(const std::string& value) { return !value.empty() && !reads_secrets({.body = value}); }
@@ -87,7 +86,7 @@ std::string masked_url(std::string url) {
 /// A task that was read from the API and sent back would lose its credentials without a word.
 void refuse_masks(const Task& task) {
   const auto is_mask = [](const auto& entry) { return entry.second == mask; };
-  const auto has_mask = [](const std::string& url) { return url.find(mask) != std::string::npos; };
+  const auto has_mask = [](const std::string& url) { return url.contains(mask); };
   if (std::ranges::any_of(task.http.headers, is_mask) || std::ranges::any_of(task.env, is_mask) ||
       std::ranges::any_of(task.http.urls, has_mask)) {
     throw InvalidInput(
@@ -98,7 +97,7 @@ void refuse_masks(const Task& task) {
 }  // namespace
 
 void guard_followed(const Call& call, const Trigger& trigger) {
-  if (call.grant.service.empty() || lower(trigger.schedule).find("after") == std::string::npos) return;
+  if (call.grant.service.empty() || !lower(trigger.schedule).contains("after")) return;
   const Schedule schedule = Schedule::parse(trigger.schedule);
   if (schedule.kind() != Schedule::Kind::after) return;
   const After& after = schedule.after();

@@ -103,8 +103,8 @@ Response response_to(const std::exception& error) {
 
 std::vector<Route> all_routes() {
   std::vector<Route> routes = query_routes();
-  std::ranges::move(change_routes(), std::back_inserter(routes));
-  std::ranges::move(file_routes(), std::back_inserter(routes));
+  routes.append_range(change_routes());
+  routes.append_range(file_routes());
   return routes;
 }
 

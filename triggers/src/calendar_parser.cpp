@@ -103,7 +103,7 @@ class CalendarReader {
     for (const std::string_view written : split(names, ",")) {
       const std::string name(trim(written));
       if (name.empty()) throw InvalidInput("a calendar's name is missing in " + excerpt(names));
-      if (std::ranges::count(path_, name) > 0) {
+      if (std::ranges::contains(path_, name)) {
         throw InvalidInput(fmt::format("calendars build on each other: {} -> {}", join(path_, " -> "), name));
       }
       if (!included_.emplace(name, zone ? zone->name() : "").second) continue;

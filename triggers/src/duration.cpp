@@ -26,7 +26,7 @@ constexpr std::array<DurationUnit, 6> duration_units = {{
 
 std::optional<Duration> unit_named(std::string_view word) {
   for (const DurationUnit& unit : duration_units) {
-    if (!word.empty() && std::ranges::count(unit.spellings, word) > 0) return unit.length;
+    if (!word.empty() && std::ranges::contains(unit.spellings, word)) return unit.length;
   }
   return std::nullopt;
 }

@@ -182,7 +182,7 @@ RulePointer parse_rule(std::string_view text) {
   if (in.take_word("daily")) return read_daily(in);
   if (cleaned == "@reboot") return make_delayed({.from_startup = true});
   if (const auto rest = after_keyword(text, "after")) return parse_after(*rest);
-  if (cleaned.find(" after") != std::string::npos) return read_fixed_delay(in);
+  if (cleaned.contains(" after")) return read_fixed_delay(in);
 
   in.take("cron ");
   if (const std::string_view word = Scanner(in).word();
@@ -203,7 +203,7 @@ std::optional<std::string> respell_schedule(std::string_view text) {
   Scanner in(cleaned);
   // Waiting one period leaves the phase as it was, but would put a set number of times one period later.
   if (in.take("@every ")) {
-    return cleaned.find("repeat") != std::string::npos ? std::optional(cleaned.substr(1)) : std::nullopt;
+    return cleaned.contains("repeat") ? std::optional(cleaned.substr(1)) : std::nullopt;
   }
   in.take("cron ");
   return respell_cron(in.rest());

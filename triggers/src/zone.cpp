@@ -33,15 +33,14 @@ std::string true_name(const fs::path& file) {
 
 bool made_of(std::string_view text, std::string_view symbols) {
   return std::ranges::all_of(lower(text), [&](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || symbols.find(c) != std::string_view::npos;
+    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || symbols.contains(c);
   });
 }
 
 /// With no dot and no leading slash, a name cannot leave the zone folder. The capital also rules out what is
 /// there but is not the same zone everywhere: `localtime`, `posixrules` and `right/`.
 bool is_iana_name(std::string_view name) {
-  return !name.empty() && name[0] >= 'A' && name[0] <= 'Z' && made_of(name, "/_+-") &&
-         name.find("//") == std::string_view::npos;
+  return !name.empty() && name[0] >= 'A' && name[0] <= 'Z' && made_of(name, "/_+-") && !name.contains("//");
 }
 
 /// Every installed zone, with true names before the links to them.
@@ -74,7 +73,7 @@ std::optional<chrono::seconds> fixed_offset_named(std::string_view name) {
 using FileStamp = std::tuple<dev_t, ino_t, off_t, time_t, long>;
 
 FileStamp stamp_of(const fs::path& path) {
-  struct stat file {};
+  struct stat file{};
   if (stat(path.c_str(), &file) != 0) return {};
   return {file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
 }
@@ -220,7 +219,7 @@ class ZoneRegistry {
     std::error_code error;
     if (!history && path == "/etc/localtime" && !fs::exists(path, error)) return fixed(0s);
     if (!history) throw InvalidInput("not a readable zone file");
-    const bool has_summer_time = history->closing_rule.find(',') != std::string::npos;
+    const bool has_summer_time = history->closing_rule.contains(',');
     if (history->changes.size() == 1 && !has_summer_time) return fixed(history->changes[0].offset);
 
     // A file that is mounted over a container's /etc/localtime lands on the link's target, Etc/UTC.

@@ -13,11 +13,9 @@ using Parts = std::map<std::string, std::string>;
 
 /// A password with a bare `@`, `/` or `?` in it spills into other parts, which error messages would show.
 bool has_spilt(Parts parts) {
-  return parts["user"].find('?') != std::string::npos ||
-         parts["password"].find("password=") != std::string::npos ||
+  return parts["user"].contains('?') || parts["password"].contains("password=") ||
          parts["host"].find('@', 1) != std::string::npos ||
-         parts["port"].find_first_not_of("0123456789,") != std::string::npos ||
-         parts["dbname"].find('@') != std::string::npos;
+         parts["port"].find_first_not_of("0123456789,") != std::string::npos || parts["dbname"].contains('@');
 }
 
 Parts parse(const std::string& url) {

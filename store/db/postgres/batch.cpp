@@ -126,7 +126,7 @@ std::vector<Value> Batch::take_ranges(const std::function<void(const Batch&)>& o
     if (end - first >= shortest_range) {
       on_range({rows, width});
     } else {
-      others.insert(others.end(), rows.begin(), rows.end());
+      others.append_range(rows);
     }
   }
   return others;

@@ -65,7 +65,7 @@ class PostgresDatabase final : public Database, private Liveness {
         std::filesystem::path(temporary != nullptr && *temporary == '/' ? temporary : "/tmp") /
         fmt::format("detent-{}", geteuid());
     mkdir(folder.c_str(), 0700);
-    struct stat status {};
+    struct stat status{};
     if (lstat(folder.c_str(), &status) == 0 && (status.st_uid != geteuid() || (status.st_mode & 077) != 0)) {
       throw StoreError(folder.string() + " is not this user's alone; remove it, or set TMPDIR");
     }

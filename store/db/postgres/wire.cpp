@@ -51,8 +51,7 @@ void Wire::Release::operator()(pg_result* result) const { PQclear(result); }
 
 Wire::Wire(const Address& address) : location_(address.shown), connection_(connect_to(address.url)) {
   check(PQstatus(connection_.get()) == CONNECTION_OK);
-  PQsetNoticeReceiver(
-      connection_.get(), [](void*, const PGresult*) {}, nullptr);
+  PQsetNoticeReceiver(connection_.get(), [](void*, const PGresult*) {}, nullptr);
   check(PQsetnonblocking(connection_.get(), 1) == 0);
 }
 

@@ -114,7 +114,7 @@ void SqliteConnection::run_for_keys(const KeyedSql& keyed, Values params, Values
   const std::string_view sql = keyed.text;
   const std::size_t count = params.size();
   sqlite3_stmt* one = prepared(Form::for_key, sql, [&] { return fmt::format("{} = ?{}", sql, count + 1); });
-  std::vector<Value> all(params.begin(), params.end());
+  std::vector<Value> all(std::from_range, params);
   all.resize(count + 2);
   for (std::size_t first = 0, last = 0; first < keys.size(); first = ++last) {
     while (!keys[last].is_text() && last + 1 < keys.size() &&

@@ -1,7 +1,7 @@
 // Measures how fast graphile-worker drains n due no-op jobs, and prints one JSON line.
 //
-//   npm install --prefix tools/bench/peers
-//   node tools/bench/peers/graphile_bench.mjs URL N
+//   npm install --prefix tools
+//   node tools/bench/peers/graphile_bench.ts URL N
 //
 // The schema graphile_bench is dropped and made again in that database. The jobs are one-shots: unlike a
 // trigger's fires, they store no next time and leave no history. `npm run check` checks this file's types.
@@ -10,7 +10,7 @@ import { Logger, makeWorkerUtils, run } from "graphile-worker";
 
 const [connectionString, count] = process.argv.slice(2);
 if (!connectionString || !/^[1-9]\d*$/.test(count ?? "")) {
-  console.error("usage: node graphile_bench.mjs URL N");
+  console.error("usage: node graphile_bench.ts URL N");
   process.exit(2);
 }
 
@@ -23,8 +23,7 @@ const logger = new Logger(() => (level, message) => {
 });
 
 // Tuned in its favour: it fetches 500 jobs at a time, and records outcomes in batches.
-/** @type {GraphileConfig.Preset} */
-const preset = {
+const preset: GraphileConfig.Preset = {
   worker: {
     connectionString,
     schema,
@@ -37,18 +36,10 @@ const preset = {
 };
 const utils = await makeWorkerUtils({ preset, logger });
 
-/**
- * @param {string} text
- * @returns {Promise<{rowCount: number | null}>}
- */
-const sql = (text) => utils.withPgClient((client) => client.query(text));
+const sql = (text: string) => utils.withPgClient((client) => client.query(text));
 
-/**
- * Loads the jobs, then times a runner from its start until the last outcome is stored.
- * @param {number} jobs
- * @returns {Promise<number>} Jobs a second.
- */
-async function burst(jobs) {
+/** Loads the jobs, then times a runner from its start until the last outcome is stored. Returns jobs a second. */
+async function burst(jobs: number): Promise<number> {
   await sql(`truncate ${schema}._private_jobs`);
   for (let added = 0; added < jobs; added += JOBS_PER_ADD) {
     const length = Math.min(JOBS_PER_ADD, jobs - added);
