@@ -2,12 +2,12 @@ add_subdirectory(model)
 
 # Each folder uses only those before it.
 detent_library(store
-  db/connection.cpp db/database.cpp db/layout.cpp db/open.cpp
+  db/cells.cpp db/connection.cpp db/database.cpp db/layout.cpp db/open.cpp
   db/sqlite/sqlite_connection.cpp db/sqlite/sqlite_database.cpp db/sqlite/sqlite_dialect.cpp db/sqlite/sqlite_rows.cpp
   db/sqlite/sqlite_sink.cpp
   schema/field_columns.cpp schema/migrations.cpp schema/old_schedules.cpp schema/tables.cpp
   schema/view_edits.cpp schema/views.cpp
-  tables/calendar_table.cpp tables/cells.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp
+  tables/calendar_table.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp
   tables/run_row.cpp tables/run_table.cpp tables/task_table.cpp tables/transaction.cpp tables/trigger_table.cpp
   firing/admission.cpp firing/claim.cpp firing/clock_step.cpp firing/complete.cpp firing/followers.cpp
   firing/next_time.cpp firing/timing.cpp firing/zone_change.cpp firing/zone_move.cpp

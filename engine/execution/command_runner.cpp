@@ -149,7 +149,7 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   Pipe output = make_pipe();
   fcntl(output.reader.get(), F_SETFL, O_NONBLOCK);
   plan.descriptors = {nowhere_.get(), output.writer.get(), output.writer.get()};
-  std::unique_ptr<Process> process(new Process{context, std::move(done)});
+  auto process = std::make_unique<Process>(context, std::move(done));
   process->output = std::move(output.reader);
 
   lock.lock();

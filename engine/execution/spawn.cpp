@@ -98,7 +98,8 @@ pid_t spawn(const Spawn& plan) {
   const auto arguments = c_strings(plan.arguments);
   const auto environment = c_strings(plan.environment);
   const SignalsBlocked blocked;
-  const pid_t child = vfork();
+  const pid_t child =
+      vfork();  // NOLINT(bugprone-unsafe-functions): posix_spawn cannot do what `become` does.
   if (child == 0) become(plan, arguments.data(), environment.data());
   return checked(child, "cannot start a process");
 }

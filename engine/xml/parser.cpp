@@ -32,7 +32,7 @@ int line_ends(std::string_view text) { return static_cast<int>(std::ranges::coun
 int lines_before(std::string_view attribute, std::string_view tag) {
   for (auto at = tag.find(attribute, 1); at != tag.npos; at = tag.find(attribute, at + 1)) {
     const auto next = tag.find_first_not_of(xml_spaces, at + attribute.size());
-    if (xml_spaces.find(tag[at - 1]) != tag.npos && next != tag.npos && tag[next] == '=') {
+    if (xml_spaces.contains(tag[at - 1]) && next != tag.npos && tag[next] == '=') {
       return line_ends(tag.substr(0, at));
     }
   }
@@ -139,7 +139,7 @@ class SaxParser {
 
   /// XML allows nothing before its declaration, but pasted text often starts with an empty line.
   void skip_leading_space() {
-    while (xml_spaces.find(static_cast<char>(input_.peek())) != xml_spaces.npos) {
+    while (xml_spaces.contains(static_cast<char>(input_.peek()))) {
       skipped_lines_ += input_.get() == '\n';
       require(++bytes_, limits::xml_text_bytes, "bytes of white space before the first element");
     }

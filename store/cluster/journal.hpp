@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "base/file_descriptor.hpp"
+#include "store/db/cells.hpp"
 #include "store/db/liveness.hpp"
-#include "store/tables/cells.hpp"
 
 namespace detent::store {
 

@@ -63,7 +63,8 @@ bool is_limited(const TaskRow& task) {
 void Tally::add(const TaskRow& task, std::int64_t claims) {
   for (const Resource& resource : resources_of(task)) {
     const auto count = claims_.try_emplace(resource.name).first;
-    if ((count->second += claims) == 0) claims_.erase(count);
+    count->second += claims;
+    if (count->second == 0) claims_.erase(count);
   }
 }
 

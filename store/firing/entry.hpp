@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/tables/cells.hpp"
+#include "store/db/cells.hpp"
 
 namespace detent::store {
 

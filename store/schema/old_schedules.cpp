@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <detent/timeline.hpp>
 
-#include "store/tables/cells.hpp"
+#include "store/db/cells.hpp"
 #include "triggers/src/respelling.hpp"
 
 namespace detent::store {

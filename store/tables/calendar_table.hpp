@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "cells.hpp"
+#include "store/db/cells.hpp"
 #include "store/model/fingerprint.hpp"
 
 namespace detent::store {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cells.hpp"
+#include "store/db/cells.hpp"
 
 namespace detent::store {
 

@@ -2,7 +2,7 @@
 
 #include <detent/fields.hpp>
 
-#include "cells.hpp"
+#include "store/db/cells.hpp"
 
 // The fields of a task or a trigger as SQL values. NULL is a field's default.
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cells.hpp"
+#include "store/db/cells.hpp"
 
 // The `scope` of a row of detent_holds.
 

@@ -9,8 +9,8 @@
 
 #include "base/file_lock.hpp"
 #include "base/timed_wait.hpp"
+#include "store/db/cells.hpp"
 #include "store/schema/migrations.hpp"
-#include "store/tables/cells.hpp"
 
 namespace detent::store {
 namespace {

@@ -22,7 +22,7 @@ struct Imported : Declaration {
 
   bool notes(int line, std::string_view words) const {
     return std::ranges::any_of(result.notes, [&](const std::string& note) {
-      return note.find("source:" + std::to_string(line) + ": ") != note.npos && note.find(words) != note.npos;
+      return note.contains("source:" + std::to_string(line) + ": ") && note.contains(words);
     });
   }
 
@@ -40,7 +40,7 @@ inline void check_not_imported(const std::string& source, int line, std::string_
   }
   INFO(source.substr(0, 300), "\ngave: ", errors);
   CHECK(errors.starts_with(scratch / "source:" + std::to_string(line) + ": "));
-  CHECK(errors.find(cause) != errors.npos);
+  CHECK(errors.contains(cause));
 }
 
 }  // namespace detent::test

@@ -34,8 +34,8 @@ NodeProcess::NodeProcess(const std::string& database, const std::string& name, L
                          std::uint32_t seed, bool plans_ahead)
     : ledger_(ledger) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0 || (pid_ = fork()) < 0)
-    throw std::system_error(errno, std::generic_category());
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) == 0) pid_ = fork();
+  if (pid_ < 0) throw std::system_error(errno, std::generic_category());
   socket_ = ends[pid_ == 0 ? 0 : 1];
   close(ends[pid_ == 0 ? 1 : 0]);
   if (pid_ == 0) serve(database, name, seed, plans_ahead);

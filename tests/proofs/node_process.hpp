@@ -46,7 +46,7 @@ class NodeProcess {
 
   Ledger& ledger_;
   int socket_ = -1;
-  int pid_ = 0;
+  int pid_ = -1;
 };
 
 }  // namespace detent::test

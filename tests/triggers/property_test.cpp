@@ -250,8 +250,8 @@ TEST_CASE("every kind of timeline agrees with the slow model") {
                             model.start, model.end,  model.calendar.empty() ? nullptr : &calendar,
                             model.jitter};
 
-    std::vector<Instant> expected;
-    for (const Instant time : model.times) expected.push_back(time + model.jitter);
+    std::vector<Instant> expected(std::from_range, model.times);
+    for (Instant& time : expected) time += model.jitter;
     const Instant horizon = model.horizon + model.jitter;
     std::optional<Instant> time = timeline.first();
     for (const Instant wanted : expected) {

@@ -59,9 +59,9 @@ TEST_CASE_TEMPLATE("the schema offers each field's choices, and the reference na
     for (const std::string_view choice : field.member.choices)
       choices += fmt::format("      <xs:enumeration value=\"{}\"/>\n", choice);
     if (!choices.empty()) CHECK(schema.find("token\">\n" + choices + "    </xs:restriction>") != schema.npos);
-    CHECK((reference.find(fmt::format("`{}", field.tag)) != reference.npos ||
-           reference.find(fmt::format("<{}", field.tag)) != reference.npos));
-    CHECK(columns.find(fmt::format("`{}`", field.column)) != columns.npos);
+    CHECK((reference.contains(fmt::format("`{}", field.tag)) ||
+           reference.contains(fmt::format("<{}", field.tag))));
+    CHECK(columns.contains(fmt::format("`{}`", field.column)));
   }
 }
 

@@ -77,7 +77,8 @@ class Lateness {
     report("early", early_);
     for (const auto& [name, share] : {std::pair("p50_ms", 0.5), {"p99_ms", 0.99}, {"max_ms", 1.0}}) {
       std::size_t step = 0;
-      for (double seen = counts_[0]; seen < share * total; seen += counts_[step]) ++step;
+      double seen = counts_[0];
+      while (seen < share * total) seen += counts_[++step];
       report(name, static_cast<double>(step + 1) / 100);
     }
   }

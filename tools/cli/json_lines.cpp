@@ -12,7 +12,7 @@ namespace {
 /// JSON lets DEL and the controls U+0080 to U+009F through as they are, and a terminal may obey them.
 void print_object(const report::Json& object) {
   const std::string text = report::dump(object);
-  if (text.find('\xc2') == text.npos && text.find('\x7f') == text.npos) return write_line(text);
+  if (!text.contains('\xc2') && !text.contains('\x7f')) return write_line(text);
   std::string line;
   line.reserve(text.size());
   for (std::size_t i = 0; i < text.size(); ++i) {

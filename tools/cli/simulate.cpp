@@ -95,6 +95,7 @@ class Chronicle {
     Table table({"TRIGGER", "TASK", "RUNS", "SKIPPED", "BY RULE"});
     for (const auto& [trigger, tally] : tallies_) {
       std::vector<std::string> parts;
+      parts.reserve(tally.runs_by_rule.size() + tally.skips_by_rule.size());
       for (const auto& [rule, n] : tally.runs_by_rule) parts.push_back(fmt::format("{} ran by {}", n, rule));
       for (const auto& [rule, n] : tally.skips_by_rule)
         parts.push_back(fmt::format("{} skipped by {}", n, rule));

@@ -60,7 +60,7 @@ std::string carry_item(std::string_view text, FieldRange range, bool is_quartz) 
     return std::string(item.range);
   }
   if (item.step > range.count || (item.step == 0 && to_integer(item.range))) return first;
-  if (item.range.find('~') == item.range.npos) return std::string(text);
+  if (!item.range.contains('~')) return std::string(text);
   // cronie picks where to start at random, so the lowest will do.
   if (!item.step) return first;
   return fmt::format("{}{}{}/{}", first, item.last.empty() ? "" : "-", item.last, *item.step);
@@ -140,9 +140,9 @@ std::optional<std::string> carry_cron(std::vector<std::string> fields, int line,
   Schedule::parse(carried);
   if (carried != written) {
     plan.note(line, fmt::format("'{}' is written as '{}', which is {}", written, carried,
-                                written.find('~') != written.npos ? "the earliest that it could pick"
-                                : is_quartz                       ? "how Quartz reads its steps"
-                                                                  : "how cron reads its steps"));
+                                written.contains('~') ? "the earliest that it could pick"
+                                : is_quartz           ? "how Quartz reads its steps"
+                                                      : "how cron reads its steps"));
   }
   for (std::size_t i = 0; !is_quartz && i <= weekday; ++i)
     note_backward_range(fields[i], range_of(i), line, plan);

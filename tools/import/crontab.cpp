@@ -20,7 +20,7 @@ bool is_xml_text(std::string_view text) {
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
   for (std::size_t at = 0; at < text.size();) {
     UChar32 character = 0;
-    U8_NEXT(bytes, at, text.size(), character);
+    U8_NEXT(bytes, at, text.size(), character);  // NOLINT(bugprone-inc-dec-in-conditions)
     if (!xmlIsCharQ(character)) return false;
   }
   return true;
@@ -139,7 +139,7 @@ class CrontabReader {
 
   std::optional<std::string> take_schedule(std::string_view& text) {
     if (text.starts_with('@')) {
-      const std::string name = lower(take_word(text));
+      std::string name = lower(take_word(text));
       if (name == "@reboot") plan_.note(line_, "@reboot runs each time Detent starts, not only after a boot");
       Schedule::parse(name);
       return name;

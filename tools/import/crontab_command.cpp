@@ -58,7 +58,7 @@ std::string slug(std::string_view word) {
 /// Whether a word of a command only leads up to the program that matters.
 bool is_launcher(std::string_view word) {
   const std::string_view program = base_name(word);
-  return program.starts_with('$') || word.starts_with('-') || word.find('=') != word.npos ||
+  return program.starts_with('$') || word.starts_with('-') || word.contains('=') ||
          program.starts_with("python") || program.ends_with(".lock") || slug(program).empty() ||
          word.find_first_not_of("0123456789smh") == word.npos ||
          is_one_of(program, {"bash", "bundle", "chronic", "env", "exec", "flock", "ionice", "nice", "node",
@@ -114,9 +114,9 @@ std::string name_of_command(std::string_view command) {
 }
 
 bool starts_background_job(std::string_view command) {
-  if (command.find("setsid") != command.npos || command.ends_with("wait")) return false;
+  if (command.contains("setsid") || command.ends_with("wait")) return false;
   const bool ends_with_one = command.ends_with('&') && !command.ends_with("\\&");
-  return ends_with_one || command.find(" & ") != command.npos || command.find(" &)") != command.npos;
+  return ends_with_one || command.contains(" & ") || command.contains(" &)");
 }
 
 }  // namespace detent::import

@@ -16,7 +16,7 @@ std::optional<std::string> known_zone(std::string_view name) {
 }  // namespace
 
 std::optional<std::string> quartz_zone(std::string_view name) {
-  if (name.find('/') != name.npos || name == "UTC") {
+  if (name.contains('/') || name == "UTC") {
     if (auto zone = known_zone(name)) return zone;
   }
   const auto written = icu::UnicodeString::fromUTF8(name);

@@ -5,6 +5,7 @@
 #include <detent/error.hpp>
 
 #include <algorithm>
+#include <ranges>
 #include <thread>
 
 namespace detent::store {
@@ -63,10 +64,10 @@ void SqliteConnection::adopt() {
   sqlite3_db_config(db_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   // Two connections that switch a new file to WAL together do not get the busy handler.
   int code = SQLITE_OK;
-  int tries = 0;
-  do {
+  for (int tries = 0; tries <= 1000; ++tries) {
     code = sqlite3_exec(db_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
-  } while (code == SQLITE_BUSY && tries < 1000 && wait_for_lock(nullptr, tries++) != 0);
+    if (code != SQLITE_BUSY || wait_for_lock(nullptr, tries) == 0) break;
+  }
   check(code);
   script(R"(
     PRAGMA synchronous = FULL;
@@ -154,9 +155,9 @@ void SqliteConnection::write_rows(Form form, const Table& table, Values cells) {
 
   // Most columns of a large batch have one value throughout, which is cheaper to bind than to fetch.
   const std::vector<bool> varies = varying_columns(cells, rows_.width);
-  std::vector<std::string> values;
-  for (std::size_t column = 0; column < rows_.width; ++column)
-    values.push_back(varies[column] ? fmt::format("c{}", column) : fmt::format("?{}", column + 1));
+  std::vector<std::string> values(rows_.width);
+  for (auto [column, value] : std::views::enumerate(values))
+    value = varies[column] ? fmt::format("c{}", column) : fmt::format("?{}", column + 1);
   execute(prepare(sql(fmt::to_string(fmt::join(values, ", ")))).get(), cells.first(rows_.width), {});
 }
 

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "store/db/connection.hpp"
+#include "connection.hpp"
 
 // Moving values between a row's members and SQL. A row's `cells()` ties its members in the order of its
 // table's columns.
