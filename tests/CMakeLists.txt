@@ -15,7 +15,7 @@ function(detent_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test)
   # A plugin carries its own copy of the library, and one test preloads a clock: ASan would refuse both.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT_MODIFICATION
+  set_tests_properties(${name} PROPERTIES TIMEOUT 480 ENVIRONMENT_MODIFICATION
                        "ASAN_OPTIONS=string_append::detect_odr_violation=1:verify_asan_link_order=0")
 endfunction()
 

@@ -5,6 +5,16 @@
 
 namespace detent::store {
 
+std::vector<bool> varying_columns(Values cells, std::size_t width) {
+  std::vector<bool> varies(width);
+  for (std::size_t column = 0; column < width; ++column) {
+    std::size_t cell = column + width;
+    while (cell < cells.size() && cells[cell] == cells[column]) cell += width;
+    varies[column] = cell < cells.size();
+  }
+  return varies;
+}
+
 Table::Table(std::string name, std::string_view columns, Rows rows) : name(std::move(name)), rows(rows) {
   for (const std::string_view column : split(columns, ",")) this->columns.emplace_back(trim(column));
 }

@@ -54,6 +54,10 @@ class Value {
 };
 
 using Values = std::span<const Value>;
+
+/// Whether each column has more than one value, given whole rows one after the other.
+std::vector<bool> varying_columns(Values cells, std::size_t width);
+
 /// Gets each row of a result, which is valid only during the call. It must not use the connection.
 using RowHandler = std::function<void(Values row)>;
 

@@ -1,6 +1,7 @@
 #include "complete.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "admission.hpp"
 #include "clock_step.hpp"
@@ -73,15 +74,11 @@ void move_to_history(Transaction& transaction, const Table& table, std::span<Att
   for (Attempt* attempt : attempts) in_order.emplace_back(attempt->run.seq, attempt);
   if (!std::ranges::is_sorted(in_order))
     std::ranges::stable_sort(in_order);  // The fastest when nearly sorted.
-  std::vector<Id> seqs;
+  // First, so that a server deletes while the records are made ready.
+  delete_rows(transaction, table, {std::from_range, std::views::keys(in_order)});
   std::vector<Value> cells;
-  seqs.reserve(attempts.size());
   cells.reserve(attempts.size() * std::tuple_size_v<decltype(RunRow().past_cells())>);
-  for (const auto& [seq, attempt] : in_order) {
-    seqs.push_back(seq);
-    append_cells(cells, attempt->run.past_cells());
-  }
-  delete_rows(transaction, table, std::move(seqs));
+  for (Attempt* attempt : std::views::values(in_order)) append_cells(cells, attempt->run.past_cells());
   transaction.db().insert(past_table(), cells);
 }
 
@@ -89,6 +86,8 @@ void move_to_history(Transaction& transaction, const Table& table, std::span<Att
 
 void end_attempts(Transaction& transaction, const Table& table, std::span<Attempt* const> attempts) {
   if (attempts.empty()) return;
+  // Read first, so that nothing in the usual case waits for a server to store the history.
+  Followers followers(transaction, attempts);
   move_to_history(transaction, table, attempts);
 
   std::vector<Id> affected;
@@ -110,7 +109,6 @@ void end_attempts(Transaction& transaction, const Table& table, std::span<Attemp
   }
 
   const std::vector<Id> cancelled = transaction.feed().cancelled_among(std::move(failures));
-  Followers followers(transaction, attempts);
   bool has_uninstalled = false;
   for (const Attempt* attempt : attempts) {
     if (attempt->uninstall) uninstall(transaction, *attempt);

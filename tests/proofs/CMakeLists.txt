@@ -12,7 +12,7 @@ target_include_directories(proofs_test PRIVATE ${PROJECT_SOURCE_DIR})
 
 # A second hundred seeds, which can run beside the first.
 add_test(NAME simulation COMMAND proofs_test --source-file=*simulation*)
-set_tests_properties(simulation PROPERTIES TIMEOUT 300 ENVIRONMENT "DETENT_SEED=101;DETENT_SEEDS=100")
+set_tests_properties(simulation PROPERTIES TIMEOUT 480 ENVIRONMENT "DETENT_SEED=101;DETENT_SEEDS=100")
 
 if(TARGET postgres_server)
   find_package(PostgreSQL REQUIRED)

@@ -118,6 +118,7 @@ class Tour:
             self.look()
             self.change()
             self.edit_by_sql()
+            self.redo_failures()
         self.cli("copy --to copy.db")
         return self.seconds
 
@@ -148,6 +149,8 @@ class Tour:
         self.cli("fire extra --wait")
         self.cli("backfill extra", "--from", f"{self.size + 24}h ago", "--to", "24h ago")
         self.cli("reschedule extra @daily")
+        self.cli("skip extra")
+        self.cli("pause extra --until 'in 2h' --reason audit")
         self.cli("remove extra")
         self.cli("calendar set holidays 'weekdays sat'")
         self.cli("pause --all")
@@ -156,7 +159,19 @@ class Tour:
         triggers = [{"task": f"call{n}", "schedule": f"at 2099-01-01T{n % 24:02}:00Z"} for n in range(self.size)]
         self.api("PUT", "services/shop", {"tasks": tasks, "triggers": triggers})
         self.api("POST", "triggers", [one | {"service": "shop", "name": f"more{n}"} for n, one in enumerate(triggers)])
-        self.api("POST", "services/shop/pause")
+        self.api("POST", "services/shop/pause", {"until": "in 2h", "reason": "audit"})
+        self.api("POST", "services/shop/resume")
+        self.api("POST", "triggers/shop/more7/skip")
+        self.api("DELETE", "tasks/shop/call77?discard=true")
+
+    def redo_failures(self) -> None:
+        self.run(self.bench.programs / "detent", "add", "broken", "@hourly", "--start", "2000-01-01", "--command", "false")
+        span = ("--from", f"{self.size // 10 + 24}h ago", "--to", "24h ago")
+        with suppress(RuntimeError):  # It reports the failures.
+            self.run(self.bench.programs / "detent", "backfill", "broken", *span)
+        self.cli("backfill broken --failed --dry-run", *span)
+        self.cli("runs broken --failed --json")
+        self.cli("redo --failed --since 2000-01-01")
 
     def edit_by_sql(self) -> None:
         def insert(view: str, values: str) -> str:

@@ -104,15 +104,26 @@ Parameter Batch::column(std::size_t index) const {
   return {sample->is_text() ? Type::text_array : Type::int8_array, std::move(packer).done()};
 }
 
-std::string Batch::copy_data() const {
+std::vector<std::size_t> Batch::filled_columns() const {
+  const std::vector<bool> varies = varying_columns(cells, width);
+  std::vector<std::size_t> filled;
+  for (std::size_t column = 0; column < width; ++column) {
+    if (varies[column] || !at(0, column).is_null()) filled.push_back(column);
+  }
+  return filled;
+}
+
+std::string Batch::copy_data(std::span<const std::size_t> columns) const {
   constexpr std::string_view header("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19);
   std::size_t bytes = header.size() + 2 * size() + 2;
-  for (const Value& value : cells) bytes += Packer::size_of(value);
+  for (std::size_t row = 0; row < size(); ++row) {
+    for (const std::size_t column : columns) bytes += Packer::size_of(at(row, column));
+  }
   Packer packer(bytes);
   packer.text(header);
   for (std::size_t row = 0; row < size(); ++row) {
-    packer.int16(width);
-    for (const Value& value : cells.subspan(row * width, width)) packer.field(value);
+    packer.int16(columns.size());
+    for (const std::size_t column : columns) packer.field(at(row, column));
   }
   packer.int16(UINT16_MAX);
   return std::move(packer).done();

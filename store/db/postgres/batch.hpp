@@ -38,8 +38,10 @@ struct Batch {
 
   /// An array, or NULL if every value is.
   Parameter column(std::size_t index) const;
-  /// What `COPY FROM STDIN (FORMAT binary)` reads.
-  std::string copy_data() const;
+  /// The columns that are not NULL throughout.
+  std::vector<std::size_t> filled_columns() const;
+  /// What `COPY FROM STDIN (FORMAT binary)` reads for those columns.
+  std::string copy_data(std::span<const std::size_t> columns) const;
 
   /// Calls `on_range` with each long stretch of rows whose keys are consecutive integers, and which differ
   /// in nothing but integers. The server goes through those in one pass. Returns the other rows.

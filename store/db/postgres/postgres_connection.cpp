@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace detent::store::postgres {
 namespace {
@@ -69,9 +70,7 @@ void set_search_path(Wire& wire, const std::string& schema) {
 }
 
 Parameters parameters_of(Values values) {
-  Parameters parameters;
-  std::ranges::transform(values, std::back_inserter(parameters), Parameter::of);
-  return parameters;
+  return {std::from_range, values | std::views::transform(Parameter::of)};
 }
 
 void queue_for_range(Wire& wire, const KeyedSql& sql, const Parameters& parameters,
@@ -99,23 +98,32 @@ void queue_insert(Wire& wire, const Table& table, const Batch& batch, std::strin
         arrays);
 }
 
-/// Each row finds its integers in arrays, by its place in the range.
+void copy_in(Wire& wire, const Table& table, const Batch& batch) {
+  const std::vector<std::size_t> filled = batch.filled_columns();
+  const auto names =
+      filled | std::views::transform([&](std::size_t column) { return table.columns[column]; });
+  wire.copy(
+      marked(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table.name, fmt::join(names, ", "))),
+      batch.copy_data(filled));
+}
+
+/// Each row finds the integers that vary in arrays, by its place in the range.
 void queue_range_update(Wire& wire, const Table& table, const Batch& range) {
   const auto& columns = table.columns;
   Parameters parameters{Parameter::of(range.at(0, 0).integer() - 1)};
   std::vector<std::string> assignments;
+  const std::vector<bool> varies = varying_columns(range.cells, range.width);
   for (std::size_t column = 1; column < range.width; ++column) {
-    const Value& first = range.at(0, column);
-    const bool varies = !first.is_null() && !first.is_text();
-    parameters.push_back(varies ? range.column(column) : Parameter::of(first));
+    parameters.push_back(varies[column] ? range.column(column) : Parameter::of(range.at(0, column)));
     assignments.push_back(fmt::format("{} = ?{}{}", columns[column], column + 1,
-                                      varies ? fmt::format("[{} - ?1]", columns[0]) : ""));
+                                      varies[column] ? fmt::format("[{} - ?1]", columns[0]) : ""));
   }
   parameters.push_back(Parameter::of(range.at(range.size() - 1, 0)));
   queue(wire,
         fmt::format("UPDATE {0} SET {1} WHERE {2} > ?1 AND {2} <= ?{3}", table.name,
                     fmt::join(assignments, ", "), columns[0], parameters.size()),
         parameters);
+  wire.flush();
 }
 
 }  // namespace
@@ -187,6 +195,7 @@ void PostgresConnection::run_for_keys(const KeyedSql& sql, Values params, Values
       all.resize(count);
       all.insert(all.end(), {Parameter::of(range.cells.front()), Parameter::of(range.cells.back())});
       queue_for_range(wire, sql, all, handler);
+      wire.flush();
     });
     if (!scattered.empty()) {
       all.resize(count);
@@ -205,9 +214,7 @@ void PostgresConnection::insert(const Table& table, Values cells) {
   }
   use([&](Wire& wire) {
     if (batch.size() >= rows_worth_a_copy) {
-      wire.copy(marked(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table.name,
-                                   fmt::join(table.columns, ", "))),
-                batch.copy_data());
+      copy_in(wire, table, batch);
     } else if (batch.size() > 0) {
       queue_insert(wire, table, batch, "");
     }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <sstream>
+#include <utility>
 
 namespace detent::store::postgres {
 namespace {
@@ -65,6 +66,7 @@ void Wire::queue(const std::string& sql, const Parameters& parameters, const Row
     lengths.push_back(parameter.bytes ? static_cast<int>(parameter.bytes->size()) : 0);
   }
   const std::vector formats(parameters.size(), binary_format);
+  end_copy();
   check(PQenterPipelineMode(connection_.get()));
   check(PQsendQueryPrepared(connection_.get(), prepared(sql, types).c_str(), static_cast<int>(values.size()),
                             values.data(), lengths.data(), formats.data(), binary_format));
@@ -82,6 +84,7 @@ const std::string& Wire::prepared(const std::string& sql, std::span<const unsign
 }
 
 void Wire::finish() {
+  end_copy();
   if (awaited_.empty()) return;
   check(PQpipelineSync(connection_.get()));
   for (; !awaited_.empty(); awaited_.pop_front()) read_results(awaited_.front());
@@ -105,7 +108,12 @@ void Wire::copy(const std::string& sql, std::string_view data) {
     flush();
   }
   check(PQputCopyEnd(connection_.get(), nullptr) == 1);
-  read_results(nullptr);
+  flush();
+  is_copying_ = true;
+}
+
+void Wire::end_copy() {
+  if (std::exchange(is_copying_, false)) read_results(nullptr);
 }
 
 void Wire::start_script(const std::string& sql) {

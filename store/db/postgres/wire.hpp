@@ -23,10 +23,13 @@ class Wire {
   void queue(const std::string& sql, const Parameters& parameters = {}, const RowHandler* handler = nullptr);
   /// Throws if the server is silent for longer than `patience`, as does every later wait.
   void set_patience(Duration patience) { patience_ = patience; }
+  /// Has the server start on what is queued, without waiting for it.
+  void flush();
   void finish();
 
   /// These finish what is queued first. A script is any number of statements.
   void script(const std::string& sql);
+  /// Returns once the data is sent. A later call waits for the outcome.
   void copy(const std::string& sql, std::string_view data);
   /// Starts a script, and leaves it running. Does nothing while the one before is.
   void start_script(const std::string& sql);
@@ -42,11 +45,11 @@ class Wire {
   using Result = std::unique_ptr<pg_result, Release>;
 
   const std::string& prepared(const std::string& sql, std::span<const unsigned> types);
+  void end_copy();
   void send_script(const std::string& sql);
   /// Null at the end of a statement's results.
   Result next_result();
   void read_results(const RowHandler* handler);
-  void flush();
   void await(short events);
   void check(int succeeded) const;
   [[noreturn]] void fail(std::string_view cause) const;
@@ -56,6 +59,7 @@ class Wire {
   Duration patience_ = std::chrono::seconds(10);
   std::unordered_map<std::string, std::string> statements_;  ///< Their names, by text and types.
   std::deque<const RowHandler*> awaited_;
+  bool is_copying_ = false;
   std::vector<Value> row_;
 };
 

@@ -15,16 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t rows_worth_a_statement = 512;
 
-std::vector<bool> varying_columns(Values cells, std::size_t width) {
-  std::vector<bool> varies(width);
-  for (std::size_t column = 0; column < width; ++column) {
-    std::size_t cell = column + width;
-    while (cell < cells.size() && cells[cell] == cells[column]) cell += width;
-    varies[column] = cell < cells.size();
-  }
-  return varies;
-}
-
 /// A busy scheduler frees the write lock only for moments, so try often rather than back off.
 int wait_for_lock(void* /*unused*/, int tries) {
   constexpr auto patience = 10s;
