@@ -24,7 +24,7 @@ inline Words lines_of(const std::string& text) {
 
 #define CHECK_HAS(text, part)                                                     \
   do {                                                                            \
-    const std::string& whole = text;                                              \
+    const std::string whole = auto(text);                                         \
     CHECK_MESSAGE(has(whole, part), "no '", std::string(part), "' in:\n", whole); \
   } while (false)
 
