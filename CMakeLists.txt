@@ -9,6 +9,7 @@ option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DETENT_PROGRAM "Build the detent program" ${PROJECT_IS_TOP_LEVEL})
 option(DETENT_HTTP "Build detent::http, which needs libcurl" ${DETENT_PROGRAM})
 option(DETENT_POSTGRES "Build detent::postgres, which needs libpq" ${DETENT_PROGRAM})
+option(DETENT_INSTALL "Install the library and the program" ${PROJECT_IS_TOP_LEVEL})
 option(DETENT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -26,7 +27,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 
-# Designated initialisers are how definitions are written, and they leave most members at their defaults.
+# Designated initialisers leave most members at their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${DETENT_WERROR}>:-Werror>)
 
 # Position-independent code would otherwise keep GCC from inlining any function that is not file-local.
@@ -51,7 +52,9 @@ add_subdirectory(triggers)
 add_subdirectory(misfire)
 add_subdirectory(store)
 add_subdirectory(engine)
-include(cmake/Export.cmake)
+if(DETENT_INSTALL)
+  include(cmake/Export.cmake)
+endif()
 
 if(DETENT_PROGRAM)
   add_subdirectory(tools)

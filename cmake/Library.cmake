@@ -1,9 +1,10 @@
-# detent_library(NAME SOURCE...) makes the static library detent::NAME from the current folder.
+# detent_library(NAME SOURCE...) makes the library detent::NAME from the current folder.
 # The headers in its include/ folder are public and installed. Others are named from the project's root.
 function(detent_library name)
-  add_library(detent_${name} STATIC ${ARGN})
+  add_library(detent_${name} ${ARGN})
   add_library(detent::${name} ALIAS detent_${name})
-  set_target_properties(detent_${name} PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(detent_${name} PROPERTIES EXPORT_NAME ${name} INSTALL_RPATH $ORIGIN
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
   if(DETENT_SANITIZE)
     target_link_options(detent_${name} INTERFACE -fsanitize=${DETENT_SANITIZE})
   endif()
@@ -12,6 +13,11 @@ function(detent_library name)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(detent_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  endif()
+  if(NOT DETENT_INSTALL)
+    return()
+  endif()
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     install(DIRECTORY include/ TYPE INCLUDE)
   endif()
   # The optional components are exported apart, so that finding Detent does not need their libraries.

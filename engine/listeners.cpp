@@ -1,12 +1,14 @@
 #include "listeners.hpp"
 
+#include <algorithm>
+
 #include "threads.hpp"
 
 namespace detent::engine {
 
 void Listeners::log(LogLevel level, std::string_view message) const {
   try {
-    if (sink_) sink_(level, message);
+    if (sink_) callbacks.notify([&] { sink_(level, message); });
   } catch (...) {
     // There is nowhere left to say so.
   }
@@ -29,24 +31,31 @@ std::shared_ptr<const std::vector<Listener>> Listeners::current() const {
 template <class Call>
 void Listeners::guarded(Call call) const {
   try {
-    call();
+    callbacks.notify(call);
   } catch (...) {
     log(LogLevel::error, "a listener threw: " + current_error());
   }
 }
 
-bool Listeners::before_start(const store::Attempt& attempt) const {
+bool Listeners::before_start(Execution& execution) const {
   if (!wants_starts_) return true;
+  const Callbacks::Scope scope(callbacks, Callbacks::Kind::run);
   const auto all = current();
-  const Run run = attempt.describe(node_);
-  bool is_allowed = true;
-  for (const Listener& listener : *all) {
-    if (listener.allow && is_allowed) guarded([&] { is_allowed = listener.allow(run); });
+  const Run run = execution.claim().describe(node_);
+  try {
+    if (std::ranges::any_of(*all, [&](const Listener& one) { return one.allow && !one.allow(run); })) {
+      execution.veto();
+      return false;
+    }
+  } catch (...) {
+    // Not a veto, which would drop work that nobody chose to drop.
+    execution.fail("an allow listener threw: " + current_error());
+    return false;
   }
   for (const Listener& listener : *all) {
-    if (listener.started && is_allowed) guarded([&] { listener.started(run); });
+    if (listener.started) guarded([&] { listener.started(run); });
   }
-  return is_allowed;
+  return true;
 }
 
 void Listeners::tell(const CommitEvents& events) const {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "callbacks.hpp"
 #include "execution/execution.hpp"
 #include "store/firing/claim.hpp"
 
@@ -28,10 +29,12 @@ class Listeners {
   void log(LogLevel level, std::string_view message) const;
   void listen(Listener listener);
 
-  /// Returns false for a veto.
-  bool before_start(const store::Attempt& attempt) const;
+  /// Returns false if the job must not start, with the execution vetoed or failed.
+  bool before_start(Execution& execution) const;
   bool wants_events() const { return wants_events_; }
   void tell(const CommitEvents& events) const;
+
+  Callbacks callbacks;
 
  private:
   std::shared_ptr<const std::vector<Listener>> current() const;

@@ -45,7 +45,7 @@ std::string summary(const ChangeCount& count) {
 }  // namespace
 
 /// What a scheduler has beyond its store, and the monitor while it is running.
-class Scheduler::Node {
+class Scheduler::Node : public std::enable_shared_from_this<Node> {
  public:
   using Monitor = engine::JobSchedulerMonitor;
 
@@ -53,7 +53,7 @@ class Scheduler::Node {
       : options(std::move(given)),
         listeners(options.node, options.log),
         watcher([this](const std::filesystem::path& file) { return reload(file); }),
-        shared_(*scheduler.shared_) {}
+        shared_(scheduler.shared_) {}
 
   /// Null unless it is running.
   std::shared_ptr<Monitor> monitor() const {
@@ -70,18 +70,19 @@ class Scheduler::Node {
         throw Conflict("the scheduler is still stopping; wait for it first");
       return running;
     }
-    if (is_stepped && shared_.clock.manual() == nullptr)
+    if (is_stepped && shared_->clock.manual() == nullptr)
       throw InvalidInput("run_due needs a ManualClock in the options");
     thread_ = {};
     auto monitor = std::make_shared<Monitor>(
-        Monitor::Setup{shared_.store, shared_.clock, options, listeners, classes, http.get(), is_stepped},
+        Monitor::Setup{shared_->store, shared_->clock, options, listeners, classes, http.get(), is_stepped},
         capabilities());
-    shared_.set_node(
+    shared_->set_node(
         [raw = monitor.get()](const store::Revocations& revocations) { return raw->revoke(revocations); });
     {
       const std::scoped_lock lock(mutex_);
       monitor_ = monitor;
       is_stepped_ = is_stepped;
+      if (has_unanswered_stop_ && !is_stepped) monitor->stop();
     }
     announce_capabilities();
     if (is_stepped) return monitor;
@@ -98,27 +99,47 @@ class Scheduler::Node {
     return monitor;
   }
 
+  /// Returns the monitor that it has stopped, if any.
+  std::shared_ptr<Monitor> stop() {
+    const std::scoped_lock lock(mutex_);
+    has_unanswered_stop_ = true;
+    if (monitor_) monitor_->stop();
+    return monitor_;
+  }
+
+  /// Returns whether there has been a stop since the last call.
+  bool answer_stop() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(has_unanswered_stop_, false);
+  }
+
+  /// For a scheduler that is destroyed in its own job or listener. Once this returns, none of the program's
+  /// code is running or will be called, but the caller's. The node lives on until it has stored the outcomes.
+  void outlive_scheduler() {
+    const auto running = stop();
+    if (running) {
+      // Only a caller of `run_due` could wake a job that is asleep on the manual clock.
+      is_stepped_ ? running->interrupt() : running->halt();
+      while (running->status().running > listeners.callbacks.depth(engine::Callbacks::Kind::run))
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    listeners.callbacks.close();
+    if (!is_stepped_) std::thread([self = shared_from_this()] { self->wait(std::nullopt); }).detach();
+  }
+
   void run_due() {
+    const auto self = shared_from_this();
     watcher.look();
     if (start(true)->run_due()) finish();
   }
 
   bool wait(std::optional<Duration> timeout) {
-    std::unique_lock lock(mutex_);
-    if (monitor_ && is_stepped_) {
-      lock.unlock();
-      run_due();
-      // Only the caller could wake a job that is asleep on the manual clock.
-      if (const auto running = monitor(); running && !timeout) {
-        running->interrupt();
-        run_due();
-      }
-      return monitor() == nullptr;
-    }
-    const auto has_finished = [&] { return monitor_ == nullptr; };
-    if (timeout) return wait_for(finished_, lock, *timeout, has_finished);
-    finished_.wait(lock, has_finished);
-    return true;
+    if (listeners.callbacks.is_inside())
+      throw Conflict("a job or a listener cannot wait for its own scheduler; call stop or shutdown");
+    const auto self = shared_from_this();
+    const bool has_finished = wait_for_monitor(timeout);
+    if (has_finished) answer_stop();
+    return has_finished;
   }
 
   void announce_capabilities() {
@@ -140,11 +161,11 @@ class Scheduler::Node {
       loader.files = files_;
       loader.insists = loaded_.contains(path) && loaded_[path].insists;
     }
-    const auto plan = shared_.read(
+    const auto plan = shared_->read(
         [&](store::Transaction& transaction) { return store::plan_declaration(transaction, declaration); });
     store::Load load;
     std::string problem;
-    shared_.edit(as_text(declaration.file), [&](store::Transaction& transaction) {
+    shared_->edit(as_text(declaration.file), [&](store::Transaction& transaction) {
       loader.served_by_others = store::served_by_others(transaction, options.node);
       load = store::load_declaration(transaction, declaration, plan, loader);
       problem = store::file_problem(options.node, declaration.service, load.file,
@@ -158,6 +179,12 @@ class Scheduler::Node {
         return one.second.path == load.file.path && (load.file.lineage != 0 || one.second.lineage == 0);
       });
       files_[declaration.service] = load.file;
+      auto folders = std::make_shared<store::OwnFolders>(*folders_);
+      auto& of_service = (*folders)[declaration.service] = {};
+      for (const Task& task : declaration.tasks) {
+        if (!task.dir.empty()) of_service.emplace(task.name, task.dir);
+      }
+      folders_ = std::move(folders);
     }
     announce_capabilities();
     for (const std::string& note : load.notes) listeners.log(LogLevel::warning, note);
@@ -188,6 +215,24 @@ class Scheduler::Node {
   engine::FileWatcher watcher;
 
  private:
+  bool wait_for_monitor(std::optional<Duration> timeout) {
+    std::unique_lock lock(mutex_);
+    if (monitor_ && is_stepped_) {
+      lock.unlock();
+      run_due();
+      // Only the caller could wake a job that is asleep on the manual clock.
+      if (const auto running = monitor(); running && !timeout) {
+        running->interrupt();
+        run_due();
+      }
+      return monitor() == nullptr;
+    }
+    const auto has_finished = [&] { return monitor_ == nullptr; };
+    if (timeout) return wait_for(finished_, lock, *timeout, has_finished);
+    finished_.wait(lock, has_finished);
+    return true;
+  }
+
   store::Capabilities capabilities() const {
     const auto names = classes.names();
     store::Capabilities capabilities{.classes = {names.begin(), names.end()},
@@ -197,6 +242,7 @@ class Scheduler::Node {
     capabilities.hosts.insert(lower(options.node));
     const std::scoped_lock lock(mutex_);
     capabilities.files = files_;
+    capabilities.folders = folders_;
     return capabilities;
   }
 
@@ -219,7 +265,7 @@ class Scheduler::Node {
           listeners.log(LogLevel::info, fmt::format("reloaded {}: {}", file.string(), summary(loaded.count)));
       } catch (const InvalidInput& error) {
         const std::string service = note_refusal(file);
-        shared_.edit("", [&](store::Transaction& transaction) {
+        shared_->edit("", [&](store::Transaction& transaction) {
           store::set_load_error(transaction, service, error.what());
         });
         listeners.log(LogLevel::error, fmt::format("{} is refused, and the old schedule goes on:\n{}",
@@ -236,22 +282,24 @@ class Scheduler::Node {
 
   void finish() {
     watcher.stop();
-    shared_.set_node(nullptr);
+    shared_->set_node(nullptr);
     std::shared_ptr<Monitor> last;
     const std::scoped_lock lock(mutex_);
     last = std::exchange(monitor_, nullptr);
     finished_.notify_all();
   }
 
-  Shared& shared_;
+  std::shared_ptr<Shared> shared_;
   std::mutex starting_;
   std::mutex announcing_;
   mutable std::mutex mutex_;
   std::condition_variable finished_;
   std::shared_ptr<Monitor> monitor_;
-  bool is_stepped_ = false;
+  std::atomic<bool> is_stepped_ = false;
+  bool has_unanswered_stop_ = false;
   std::map<std::filesystem::path, Loaded> loaded_;
   store::HeldFiles files_;
+  std::shared_ptr<const store::OwnFolders> folders_ = std::make_shared<store::OwnFolders>();
   bool is_reload_failing_ = false;
   std::jthread thread_;
 };
@@ -260,21 +308,24 @@ Scheduler::Scheduler(const std::string& database, Options options)
     : Control(std::make_shared<Shared>(database,
                                        store::Opening{.create = true, .check_up_to_bytes = 64 << 20},
                                        check_options(options).clock, options.log)),
-      node_(std::make_unique<Node>(*this, std::move(options))) {
+      node_(std::make_shared<Node>(*this, std::move(options))) {
   shared_->store.upgrade();
   if (created() && location() != ":memory:")
     node_->listeners.log(LogLevel::info, "created the store " + location());
   register_function("noop", [](JobContext&) {});
-  register_function("log", [this](JobContext& context) {
+  register_function("log", [&listeners = node_->listeners](JobContext& context) {
     const auto message = context.params().find("message");
     const std::string text = message != context.params().end() ? message->second : context.task().description;
     context.write(text);
-    node_->listeners.log(LogLevel::info,
-                         fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
+    listeners.log(LogLevel::info, fmt::format("{}: {}", context.task().name, text.empty() ? "fired" : text));
   });
 }
 
 Scheduler::~Scheduler() {
+  if (node_->listeners.callbacks.is_inside()) {
+    node_->outlive_scheduler();
+    return;
+  }
   try {
     shutdown();
   } catch (const std::exception& error) {
@@ -327,24 +378,30 @@ void Scheduler::reload() {
   node_->watcher.forget_versions();
 }
 
-void Scheduler::start() { node_->start(false); }
+void Scheduler::start() {
+  node_->answer_stop();
+  node_->start(false);
+}
 
 void Scheduler::run() {
-  if (!node_->monitor()) start();
-  wait();
+  const auto node = node_;  // A job may destroy the scheduler meanwhile.
+  if (!node->answer_stop() && !node->monitor()) node->start(false);
+  node->wait(std::nullopt);
 }
 
-void Scheduler::stop() {
-  if (const auto monitor = node_->monitor()) monitor->stop();
-}
+void Scheduler::stop() { node_->stop(); }
 
 void Scheduler::interrupt() {
-  if (const auto monitor = node_->monitor()) monitor->interrupt();
+  if (const auto monitor = node_->stop()) monitor->interrupt();
 }
 
 bool Scheduler::wait(std::optional<Duration> timeout) { return node_->wait(timeout); }
 
 void Scheduler::shutdown(std::optional<Duration> timeout) {
+  if (node_->listeners.callbacks.is_inside()) {
+    if (const auto monitor = node_->stop(); monitor && timeout) monitor->interrupt_at(deadline_in(*timeout));
+    return;
+  }
   stop();
   if (wait(timeout)) return;
   interrupt();
@@ -354,13 +411,15 @@ void Scheduler::shutdown(std::optional<Duration> timeout) {
 void Scheduler::run_due() { node_->run_due(); }
 
 void Scheduler::run_until(Instant instant) {
-  run_due();
-  while (now() < instant) {
-    const auto monitor = node_->monitor();
+  const auto node = node_;  // A job may destroy the scheduler meanwhile.
+  engine::StoreClock& clock = shared_->clock;
+  node->run_due();
+  while (clock.now() < instant) {
+    const auto monitor = node->monitor();
     if (!monitor) return;
-    shared_->clock.manual()->advance(
-        std::min(instant - now(), monitor->until_next_event().value_or(Duration::max())));
-    run_due();
+    clock.manual()->advance(
+        std::min(instant - clock.now(), monitor->until_next_event().value_or(Duration::max())));
+    node->run_due();
   }
 }
 

@@ -4,7 +4,7 @@ add_subdirectory(model)
 detent_library(store
   db/cells.cpp db/connection.cpp db/database.cpp db/layout.cpp db/open.cpp
   db/sqlite/sqlite_connection.cpp db/sqlite/sqlite_database.cpp db/sqlite/sqlite_dialect.cpp db/sqlite/sqlite_rows.cpp
-  db/sqlite/sqlite_sink.cpp
+  db/sqlite/sqlite_sink.cpp db/sqlite/store_file.cpp
   schema/field_columns.cpp schema/migrations.cpp schema/old_schedules.cpp schema/tables.cpp
   schema/view_edits.cpp schema/views.cpp
   tables/calendar_table.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp

@@ -40,6 +40,12 @@ std::optional<Instant> JobStore::server_time() {
   return database_->liveness().server_time(*writer_.connection);
 }
 
+std::optional<std::int64_t> JobStore::pinned_log_bytes(std::int64_t least) {
+  const std::unique_lock lock(writer_mutex_, std::try_to_lock);
+  if (!lock) return std::nullopt;
+  return database_->pinned_log_bytes(*writer_.connection, least);
+}
+
 void JobStore::upgrade() {
   const std::scoped_lock lock(writer_mutex_);
   if (Effects effects; is_older_) write_as(Access::write, OlderNodes::wait, "", [](Transaction&) {}, effects);

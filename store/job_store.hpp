@@ -24,6 +24,8 @@ class JobStore {
   bool created() const { return created_; }
   /// Nothing, unless the database's server keeps the time.
   std::optional<Instant> server_time();
+  /// `Database::pinned_log_bytes`, or nothing while a write is under way.
+  std::optional<std::int64_t> pinned_log_bytes(std::int64_t least);
   /// Migrates an older store, once the older nodes on it have exited.
   void upgrade();
 

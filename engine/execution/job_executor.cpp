@@ -213,9 +213,8 @@ void JobExecutor::run_on_this_thread(std::unique_lock<std::mutex>& lock) {
   wake_threads();
   Execution& execution = *held->execution;
   lock.unlock();
-  if (!setup_.listeners.before_start(execution.claim())) {
-    execution.veto();
-  } else if (!setup_.dry_run) {
+  if (setup_.listeners.before_start(execution) && !setup_.dry_run) {
+    const Callbacks::Scope scope(setup_.listeners.callbacks, Callbacks::Kind::run);
     setup_.classes.run(execution);
   }
   execution.wrap_up();
@@ -243,10 +242,9 @@ void JobExecutor::launch() {
     };
     lock.unlock();
     try {
-      if (setup_.listeners.before_start(execution.claim())) {
+      if (setup_.listeners.before_start(execution)) {
         runner_for(execution.task()).start(execution, done);
       } else {
-        execution.veto();
         done();
       }
     } catch (...) {

@@ -67,6 +67,11 @@ class JobExecutor {
   /// No claim starts after this moment of the system's steady clock; they are given back instead.
   void start_only_until(Clock::Steady deadline) { start_deadline_ = deadline; }
   void start_nothing_more() { is_halted_ = true; }
+  /// `Journal::put_back`, while no job starts or ends.
+  void put_journal_back() {
+    const std::scoped_lock lock(mutex_);
+    setup_.journal.put_back();
+  }
   /// Whether no job is under way or waiting to start.
   bool is_idle() const;
 

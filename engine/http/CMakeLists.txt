@@ -1,4 +1,5 @@
 find_package(CURL 7.87 REQUIRED)
 
 detent_library(http call.cpp runner.cpp secrets.cpp)
-target_link_libraries(detent_http PUBLIC detent::detent PRIVATE CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(detent_http PUBLIC detent::detent PRIVATE CURL::libcurl fmt::fmt
+                                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

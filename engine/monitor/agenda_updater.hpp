@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agenda.hpp"
+#include "secret_watch.hpp"
 #include "shares.hpp"
 #include "store/cluster/capabilities.hpp"
 
@@ -9,11 +10,20 @@ namespace detent::engine {
 /// Keeps in the agenda the entries that this node can run, each in its line. Not thread-safe.
 class AgendaUpdater {
  public:
-  explicit AgendaUpdater(Agenda& agenda) : agenda_(agenda) {}
+  /// A node that does not plan ahead leaves the others no shares.
+  AgendaUpdater(Agenda& agenda, bool plans_ahead) : agenda_(agenda), plans_ahead_(plans_ahead) {}
 
   void set_capabilities(store::Capabilities capabilities);
   void set_placement(store::Placement placement);
-  void set_shares(Shares shares);
+  /// Another node that takes work.
+  struct Peer {
+    bool is_older;
+    store::Capabilities capabilities;
+  };
+  void set_peers(std::vector<Peer> peers);
+  /// Looks for secrets that have come or gone.
+  void refresh_secrets();
+  const std::set<store::Id>& lacks_secrets_of() const { return lacks_secrets_of_; }
   /// It comes before any of the task's entries.
   void set_task(store::TaskPtr row);
   /// Erases an entry that has no time, or that this node cannot run.
@@ -28,20 +38,28 @@ class AgendaUpdater {
 
   /// Null if this node cannot run it.
   const store::TaskRow* runnable_task(store::Id id) const;
+  /// The task with this node's own folder.
+  const store::TaskPtr& as_run_here(const store::TaskPtr& task) const;
 
  private:
   struct KnownTask {
     store::TaskPtr row;
+    store::TaskPtr as_run_here;
     bool is_runnable = false;
+    Shares shares;
   };
 
   void judge(KnownTask& task);
-  std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const store::TaskRow& task) const;
+  void judge_all();
+  std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const KnownTask& task) const;
 
   Agenda& agenda_;
+  bool plans_ahead_;
   store::Capabilities capabilities_;
   store::Placement placement_;
-  Shares shares_;
+  std::vector<Peer> peers_;
+  SecretWatch secrets_;
+  std::set<store::Id> lacks_secrets_of_;
   std::unordered_map<store::Id, KnownTask> tasks_;
   std::vector<store::Id> tasks_to_read_;
   bool is_starting_over_ = true;

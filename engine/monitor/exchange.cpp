@@ -124,8 +124,10 @@ Exchange::Result Exchange::conclude(Outcome outcome) {
   if (claimed.attempts.empty()) return result;
   Executions claims;
   claims.reserve(claimed.attempts.size());
-  for (store::Attempt& attempt : claimed.attempts)
+  for (store::Attempt& attempt : claimed.attempts) {
+    if (const auto& own = setup_.feed.as_run_here(attempt.task); own != attempt.task) attempt.task = own;
     claims.push_back(std::make_unique<Execution>(std::move(attempt)));
+  }
   setup_.executor.submit({std::move(claims), std::move(claimed.grants), std::move(claimed.job_states)});
   return result;
 }

@@ -11,12 +11,13 @@ namespace detent::engine {
 /// thread-safe.
 class FeedDispatcher final : private store::FeedReader {
  public:
-  /// A node that does not plan ahead leaves the others no shares.
-  FeedDispatcher(Membership& membership, AgendaUpdater& updater, CommandRunner& commands, bool plans_ahead)
-      : membership_(membership), updater_(updater), commands_(commands), plans_ahead_(plans_ahead) {}
+  FeedDispatcher(Membership& membership, AgendaUpdater& updater, CommandRunner& commands)
+      : membership_(membership), updater_(updater), commands_(commands) {}
 
   /// Throws Fenced.
   Membership::View catch_up(store::Transaction& transaction);
+
+  const store::TaskPtr& as_run_here(const store::TaskPtr& task) const { return updater_.as_run_here(task); }
 
   /// Has the next `catch_up` read everything.
   void start_over() { seen_.reset(); }
@@ -31,8 +32,9 @@ class FeedDispatcher final : private store::FeedReader {
   std::vector<Stop> take_stops() { return std::exchange(stops_, {}); }
 
  private:
+  void read_peers(store::Transaction& transaction, const Membership::View& view);
   void forget_all() override;
-  void placement_is(store::Placement placement) override { updater_.set_placement(std::move(placement)); }
+  void placement_is(store::Placement placement) override;
   void task_is(store::TaskPtr task) override;
   void entry_is(const store::Entry& entry) override { updater_.set_entry(entry); }
   void stop(store::Id seq, store::Topic why) override { stops_.push_back({seq, why}); }
@@ -40,8 +42,10 @@ class FeedDispatcher final : private store::FeedReader {
   Membership& membership_;
   AgendaUpdater& updater_;
   CommandRunner& commands_;
-  bool plans_ahead_;
+  /// The other nodes that take work, as of when their capabilities were read. Nothing, if those have changed.
+  std::optional<std::vector<store::Id>> peers_;
   std::optional<store::Id> seen_;
+  std::int64_t server_start_ = 0;
   std::optional<Instant> next_release_;
   std::vector<Stop> stops_;
 };

@@ -36,7 +36,7 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
                  [this] { wakeup_.note_progress(); }}),
       capacity_(
           {setup.options.threads, static_cast<std::int64_t>(CommandRunner::most_at_once()), plans_ahead_}),
-      feed_(membership_, updater_, commands_, plans_ahead_),
+      feed_(membership_, updater_, commands_),
       exchange_({setup.store, setup.clock, membership_, feed_, planner_, capacity_, executor_,
                  setup.options.misfire, plans_ahead_, setup.is_stepped}),
       clock_watch_(setup.store, setup.listeners, setup.options.node),
@@ -70,6 +70,8 @@ void JobSchedulerMonitor::run() {
   bool has_written = true;
   while (!try_to_leave()) {
     if (!has_written) sleep();
+    if (is_stopping_ && !is_interrupted_ && std::chrono::steady_clock::now() >= interrupt_at_.load())
+      interrupt();
     if (setup_.clock.manual() != nullptr) executor_.tick();
     has_written = step();
   }
@@ -109,8 +111,8 @@ bool JobSchedulerMonitor::step() {
     const bool has_written = try_step();
     if (has_written) health_.recover();
     return has_written;
-  } catch (const Fenced&) {
-    on_fenced();
+  } catch (const Fenced& fenced) {
+    on_fenced(fenced);
     return true;
   } catch (const std::exception& error) {
     health_.fail(error.what());
@@ -152,13 +154,19 @@ bool JobSchedulerMonitor::try_step() {
 
 void JobSchedulerMonitor::poll() {
   next_poll_ = setup_.clock.steady() + poll_period;
+  if (membership_.journal().is_deleted()) executor_.put_journal_back();
+  health_.watch_log(setup_.store);
   // Entries that wait for a calendar to open were given times by the old clock.
   if (clock_watch_.check(setup_.clock.now())) feed_.start_over();
-  if (auto capabilities = membership_.publish_capabilities())
+  if (setup_.clock.steady() >= next_look_for_secrets_) {
+    next_look_for_secrets_ = setup_.clock.steady() + 1s;
+    updater_.refresh_secrets();
+  }
+  if (auto capabilities = membership_.publish_capabilities(updater_.lacks_secrets_of()))
     updater_.set_capabilities(std::move(*capabilities));
   std::vector<store::NodeRow> dead;
   const auto look_around = [&](Transaction& transaction) {
-    dead = membership_.find_dead(transaction, feed_.catch_up(transaction));
+    dead = membership_.find_dead(feed_.catch_up(transaction));
     zone_watch_.look(transaction);
     load_log_.look(transaction);
   };
@@ -189,11 +197,14 @@ void JobSchedulerMonitor::stop_attempts() {
   }
 }
 
-void JobSchedulerMonitor::on_fenced() {
-  setup_.listeners.log(
-      LogLevel::error,
-      "this node was taken for dead, and its runs are recorded as interrupted; it stops them "
-      "and joins again");
+void JobSchedulerMonitor::on_fenced(const Fenced& fenced) {
+  setup_.listeners.log(LogLevel::error, fenced.has_gone_back
+                                            ? "the store has lost its latest commits, as after a failover or "
+                                              "a restore, so times that have run may run "
+                                              "again; this node stops its jobs and joins again"
+                                            : "this node was taken for dead, and its runs are recorded as "
+                                              "interrupted; it stops them and joins again");
+  if (fenced.has_gone_back) feed_.start_over();
   membership_.forget_id();
   exchange_.abandon();
   executor_.withdraw(everything);
@@ -236,11 +247,15 @@ void JobSchedulerMonitor::stop() {
   wakeup_.request_poll();
 }
 
-void JobSchedulerMonitor::interrupt() {
-  is_interrupted_ = true;
+void JobSchedulerMonitor::halt() {
   stop();
   executor_.start_nothing_more();
   executor_.withdraw(everything);
+}
+
+void JobSchedulerMonitor::interrupt() {
+  is_interrupted_ = true;
+  halt();
   executor_.stop(everything, RunStatus::interrupted, "the scheduler was shut down during the run");
 }
 

@@ -38,7 +38,11 @@ class JobSchedulerMonitor {
   // These may be called from any thread.
   void stop();
   bool is_stopping() const { return is_stopping_; }
+  /// `stop`, and gives back the claims that have not started.
+  void halt();
   void interrupt();
+  /// Has `run` interrupt at that moment of the system's steady clock.
+  void interrupt_at(Clock::Steady deadline) { interrupt_at_ = deadline; }
   void set_capabilities(store::Capabilities capabilities);
   /// Notices an edit at once, and returns the claims that it takes back for it.
   std::vector<store::Id> revoke(const store::Revocations& revocations);
@@ -53,7 +57,7 @@ class JobSchedulerMonitor {
   void poll();
   void take_in(Exchange::Result result);
   void stop_attempts();
-  void on_fenced();
+  void on_fenced(const Fenced& fenced);
   bool is_claiming() const { return !is_stopping_ && membership_.may_claim(); }
   bool try_to_leave();
   void sleep();
@@ -63,6 +67,7 @@ class JobSchedulerMonitor {
   Wakeup wakeup_;
   std::atomic<bool> is_stopping_ = false;
   std::atomic<bool> is_interrupted_ = false;
+  std::atomic<Clock::Steady> interrupt_at_ = Clock::Steady::max();
   std::atomic<Instant> earliest_due_ = Instant::max();
   std::atomic<std::int64_t> scheduled_ = 0;
 
@@ -72,7 +77,7 @@ class JobSchedulerMonitor {
   CommandRunner commands_;
   JobExecutor executor_;
   Agenda agenda_;
-  AgendaUpdater updater_{agenda_};
+  AgendaUpdater updater_{agenda_, plans_ahead_};
   Capacity capacity_;
   Planner planner_{agenda_, updater_, capacity_};
   FeedDispatcher feed_;
@@ -84,6 +89,7 @@ class JobSchedulerMonitor {
 
   Outlook last_look_;  ///< Entries that were due within it are picked or parked, and need no wake-up.
   Clock::Steady next_poll_;
+  Clock::Steady next_look_for_secrets_;
 };
 
 }  // namespace detent::engine

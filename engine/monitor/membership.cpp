@@ -27,6 +27,7 @@ void Membership::join(std::function<void(Clock::Steady)> on_renewal) {
                      is_draining_ ? NodeInfo::State::draining : NodeInfo::State::alive);
   });
   id_ = id;
+  published_lacks_.clear();
   journal_.note_exchange(id_, 0);
   if (!store_.database().liveness().has_leases()) return;
   on_renewal(trusted_until);
@@ -34,7 +35,9 @@ void Membership::join(std::function<void(Clock::Steady)> on_renewal) {
 }
 
 void Membership::leave() {
-  if (id_ != 0) store_.write(name_, [&](store::Transaction& transaction) { store::leave(transaction, id_); });
+  if (id_ != 0)
+    store_.write(name_,
+                 [&](store::Transaction& transaction) { store::leave(transaction, id_, journal_.token()); });
   forget_id();
   journal_.discard();
 }
@@ -54,43 +57,52 @@ std::shared_ptr<const store::Capabilities> Membership::capabilities() const {
   return capabilities_;
 }
 
-std::optional<store::Capabilities> Membership::publish_capabilities() {
+std::optional<store::Capabilities> Membership::publish_capabilities(
+    const std::set<store::Id>& lacks_secrets_of) {
   const auto latest = capabilities();
-  if (latest == published_) return std::nullopt;
-  store_.write(name_,
-               [&](store::Transaction& transaction) { store::set_capabilities(transaction, id_, *latest); });
-  published_ = latest;
-  return *latest;
+  if (latest == published_ && lacks_secrets_of == published_lacks_) return std::nullopt;
+  store::Capabilities whole = *latest;
+  whole.lacks_secrets_of = lacks_secrets_of;
+  store_.write(name_, [&](store::Transaction& transaction) {
+    store::set_capabilities(transaction, journal_.token(), whole);
+  });
+  published_lacks_ = lacks_secrets_of;
+  return std::exchange(published_, latest) != latest ? std::optional(std::move(whole)) : std::nullopt;
 }
 
 Membership::View Membership::look(store::Transaction& transaction) {
   View view{.others = store::members(transaction)};
   const auto self = std::ranges::find(view.others, id_, &store::NodeRow::id);
   if (self == view.others.end()) throw Fenced();
+  if (self->journal != journal_.token() || self->exchanges < journal_.exchanges())
+    throw Fenced{.has_gone_back = true};
   view.exchanges = self->exchanges;
   is_draining_ = self->info.state == NodeInfo::State::draining;
   view.others.erase(self);
-  for (const store::NodeRow& other : view.others) {
-    if (other.info.state == NodeInfo::State::draining) continue;
-    ++view.shares.nodes;
-    if (other.id < id_) ++view.shares.rank;
-  }
   return view;
 }
 
-store::Leases Membership::leases() const {
-  return lease_ && lease_->may_judge_others() ? store::Leases::count : store::Leases::ignored;
-}
-
-std::vector<store::NodeRow> Membership::find_dead(store::Transaction& transaction, const View& view) const {
-  return store::find_dead(transaction, view.others, leases());
+std::vector<store::NodeRow> Membership::find_dead(const View& view) {
+  const auto now = std::chrono::steady_clock::now();
+  const bool may_judge = lease_ && lease_->may_judge_others();
+  std::erase_if(renewals_, [&](const auto& one) {
+    return !std::ranges::contains(view.others, one.first, &store::NodeRow::id);
+  });
+  std::vector<store::NodeRow> dead;
+  for (const store::NodeRow& other : view.others) {
+    Renewal& last = renewals_[other.id];
+    if (last.stored != other.info.last_seen) last = {other.info.last_seen, now};
+    if (other.journal == journal_.token() ||
+        store::is_dead(store_.database(), other, may_judge && now - last.noticed > store::lease))
+      dead.push_back(other);
+  }
+  return dead;
 }
 
 CommitEvents Membership::reap(const store::NodeRow& node) {
   bool is_reaped = false;
-  store::Effects effects = store_.write(name_, [&](store::Transaction& transaction) {
-    is_reaped = store::reap(transaction, node.id, leases());
-  });
+  store::Effects effects = store_.write(
+      name_, [&](store::Transaction& transaction) { is_reaped = store::reap(transaction, node); });
   if (is_reaped) {
     store::Journal::discard(store_.database().liveness(), node.journal);
     const auto interrupted = std::ranges::count(effects.ended, RunStatus::interrupted,

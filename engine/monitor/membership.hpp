@@ -2,14 +2,16 @@
 
 #include "engine/listeners.hpp"
 #include "lease.hpp"
-#include "shares.hpp"
 #include "store/cluster/journal.hpp"
 #include "store/job_store.hpp"
 
 namespace detent::engine {
 
-/// The store has taken this node for dead, and recovered its claims.
-struct Fenced {};
+/// The store no longer has this node's claims.
+struct Fenced {
+  /// It has lost commits, to a failover or a restore. Otherwise it took the node for dead.
+  bool has_gone_back = false;
+};
 
 /// A node's place in the store. Not thread-safe, but for `set_capabilities`.
 class Membership {
@@ -28,23 +30,21 @@ class Membership {
   bool may_claim() const { return id_ != 0 && !is_draining_ && (!lease_ || lease_->is_valid()); }
 
   void set_capabilities(store::Capabilities capabilities);
-  /// If the capabilities have changed, stores the new ones and returns them.
-  std::optional<store::Capabilities> publish_capabilities();
+  /// Stores the capabilities if they have changed. Returns them if `set_capabilities` changed them.
+  std::optional<store::Capabilities> publish_capabilities(const std::set<store::Id>& lacks_secrets_of);
 
   struct View {
     std::int64_t exchanges = 0;  ///< How many of this node's the store has.
-    Shares shares;
     std::vector<store::NodeRow> others;
   };
   /// Throws Fenced.
   View look(store::Transaction& transaction);
-  /// Those of the others that are dead.
-  std::vector<store::NodeRow> find_dead(store::Transaction& transaction, const View& view) const;
+  /// Those of the others that are dead, and any former self that a store which went back still lists.
+  std::vector<store::NodeRow> find_dead(const View& view);
   /// Recovers a dead node's claims.
   CommitEvents reap(const store::NodeRow& node);
 
  private:
-  store::Leases leases() const;
   std::shared_ptr<const store::Capabilities> capabilities() const;
 
   store::JobStore& store_;
@@ -55,10 +55,17 @@ class Membership {
   store::Id id_ = 0;
   bool is_draining_ = false;
   std::optional<Lease> lease_;
+  /// Leases are timed here, so that no step of the server's clock ends or lengthens one.
+  struct Renewal {
+    Instant stored;
+    Clock::Steady noticed;
+  };
+  std::unordered_map<store::Id, Renewal> renewals_;
 
   mutable std::mutex capabilities_mutex_;
   std::shared_ptr<const store::Capabilities> capabilities_;
   std::shared_ptr<const store::Capabilities> published_;
+  std::set<store::Id> published_lacks_;
 };
 
 }  // namespace detent::engine

@@ -4,7 +4,7 @@
 
 namespace detent::engine {
 
-/// Deals due times out among the nodes that take work, so that they do not all ask for the same ones.
+/// Deals due times out among the nodes that take a task, so that they do not all ask for the same ones.
 struct Shares {
   std::size_t rank = 0;  ///< This node's place among them.
   std::size_t nodes = 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/listeners.hpp"
+#include "store/job_store.hpp"
 
 namespace detent::engine {
 
@@ -11,6 +12,8 @@ class StoreHealth {
 
   void fail(std::string error);
   void recover();
+  /// Warns if a reader makes the store's log grow, and again each time that it has doubled.
+  void watch_log(store::JobStore& store);
   bool is_failing() const { return failing_since_.has_value(); }
   /// By the system's clock, since a database does not recover on a manual one.
   bool has_failed_for(Duration time) const {
@@ -22,6 +25,7 @@ class StoreHealth {
  private:
   const Listeners& listeners_;
   std::optional<Clock::Steady> failing_since_;
+  std::int64_t warned_of_bytes_ = 0;
   mutable std::mutex mutex_;
   std::string error_;
 };

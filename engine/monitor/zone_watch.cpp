@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "store/cluster/recovery.hpp"
+
 namespace detent::engine {
 namespace {
 
@@ -22,7 +26,10 @@ bool ZoneWatch::act() {
         fmt::format("the store has later rules for {} than this machine, and those apply; update tzdata here",
                     fmt::join(seen_.behind, ", ")));
   }
-  if (!seen_.has_news) return false;
+  const bool must_recheck = !std::ranges::includes(rechecked_, seen_.of_invalid_triggers);
+  if (must_recheck) store_.write(node_, store::recheck_invalid);
+  rechecked_ = seen_.of_invalid_triggers;
+  if (!seen_.has_news) return must_recheck;
   store::ZoneChange change;
   store_.write(node_, [&](store::Transaction& transaction) { change = store::adopt_zones(transaction); });
   seen_.has_news = false;

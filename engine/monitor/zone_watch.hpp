@@ -24,6 +24,7 @@ class ZoneWatch {
   std::string node_;
   Clock::Steady next_look_ = Clock::Steady::min();
   store::ZoneComparison seen_;
+  std::set<std::string> rechecked_;  ///< The zones for whose sake it has tried invalid triggers again.
   std::vector<std::string> warned_of_;
 };
 

@@ -16,7 +16,7 @@ elseif(NOT TARGET detent::detent)
   find_package(detent REQUIRED)
 endif()
 
-foreach(program hello service delayed_jobs manual_clock)
+foreach(program hello service delayed_jobs manual_clock until_stopped)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE detent::detent)
 endforeach()

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <detent/text.hpp>
 
+#include <filesystem>
+
 #include "store/model/encoding.hpp"
 
 namespace detent::store {
@@ -29,8 +31,10 @@ HeldFile decode_file(std::string_view text) {
 
 Placement Placement::read(Transaction& transaction) {
   Placement placement{.one_machine = !transaction.session().database.liveness().has_leases()};
-  for (const ServiceRow& service : ServiceRow::with_files(transaction))
+  for (const ServiceRow& service : ServiceRow::with_files(transaction)) {
     placement.lineages.emplace(service.name, service.lineage());
+    placement.files.emplace(service.name, service.file);
+  }
   return placement;
 }
 
@@ -54,11 +58,29 @@ std::string Capabilities::unmet_need(const TaskRow& row, const Placement& placem
   return serves ? "" : fmt::format("has loaded the file of service '{}'", task.service);
 }
 
+std::string Capabilities::folder_of(const Task& task, const Placement& placement) const {
+  const auto own_file = files.find(task.service);
+  const auto applied = placement.files.find(task.service);
+  if (!folders || own_file == files.end() || applied == placement.files.end() ||
+      own_file->second.path == applied->second || !folders->contains(task.service))
+    return task.dir;
+  const auto& own = folders->at(task.service);
+  const auto found = own.find(task.name);
+  if (found == own.end()) return task.dir;
+  const auto from = [](const std::filesystem::path& file, const std::filesystem::path& folder) {
+    return folder.lexically_relative(file.parent_path());
+  };
+  const auto relative = from(applied->second, task.dir);
+  return !relative.empty() && relative == from(own_file->second.path, found->second) ? found->second
+                                                                                     : task.dir;
+}
+
 std::string Capabilities::encode() const {
   Params all;
   for (const std::string& name : classes) all["class " + name];
   for (const auto& [service, file] : files) all["service " + service] = encode_file(file);
   for (const std::string& name : hosts) all["host " + name];
+  for (const Id task : lacks_secrets_of) all[fmt::format("lacks {}", task)];
   if (http) all["http"];
   if (everything) all["everything"];
   return encode_params(all);
@@ -72,6 +94,7 @@ Capabilities Capabilities::decode(std::string_view text) {
     const std::string name = entry.substr(entry.find(' ') + 1);
     if (entry.starts_with("class ")) capabilities.classes.insert(name);
     if (entry.starts_with("service ")) capabilities.files.emplace(name, decode_file(value));
+    if (entry.starts_with("lacks ")) capabilities.lacks_secrets_of.insert(std::stoll(name));
     if (entry.starts_with("host ")) capabilities.hosts.insert(name);
   }
   return capabilities;

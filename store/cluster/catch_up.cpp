@@ -54,6 +54,12 @@ std::vector<Id> ids_under(Topic topic, const std::vector<Announcement>& announce
   return distinct(std::move(ids));
 }
 
+void tell_stops(const std::vector<Announcement>& announcements, FeedReader& reader) {
+  for (const Topic why : {Topic::cancel, Topic::replace}) {
+    for (const Id seq : ids_under(why, announcements)) reader.stop(seq, why);
+  }
+}
+
 }  // namespace
 
 Id catch_up(Transaction& transaction, std::optional<Id> seen, FeedReader& reader) {
@@ -62,6 +68,7 @@ Id catch_up(Transaction& transaction, std::optional<Id> seen, FeedReader& reader
   const auto news = seen ? transaction.feed().since(*seen) : std::nullopt;
   if (!news) {
     read_everything(transaction, reader);
+    tell_stops(transaction.feed().pending_stops(), reader);
     return latest;
   }
 
@@ -72,9 +79,7 @@ Id catch_up(Transaction& transaction, std::optional<Id> seen, FeedReader& reader
                            entry_reader(reader));
   transaction.db().for_ids(select_queued_entries("seq"), ids_under(Topic::queued, *news),
                            entry_reader(reader));
-  for (const Topic why : {Topic::cancel, Topic::replace}) {
-    for (const Id seq : ids_under(why, *news)) reader.stop(seq, why);
-  }
+  tell_stops(*news, reader);
   return latest;
 }
 

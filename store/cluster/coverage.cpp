@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/machine.hpp"
 #include "nodes.hpp"
@@ -15,14 +16,11 @@ using LiveNode = std::pair<NodeInfo, Capabilities>;
 
 std::vector<LiveNode> live_nodes(Transaction& transaction) {
   const std::vector<NodeRow> living = living_nodes(transaction);
-  std::vector<Id> ids;
-  ids.reserve(living.size());
-  for (const NodeRow& node : living) ids.push_back(node.id);
+  const std::vector<Id> ids(std::from_range, living | std::views::transform(&NodeRow::id));
+  auto capabilities = capabilities_of(transaction, ids);
   std::vector<LiveNode> nodes;
-  transaction.db().for_ids("SELECT id, capabilities FROM detent_nodes WHERE id", ids, [&](Values row) {
-    nodes.emplace_back(std::ranges::find(living, row[0].integer(), &NodeRow::id)->info,
-                       Capabilities::decode(row[1].text()));
-  });
+  nodes.reserve(living.size());
+  for (const NodeRow& node : living) nodes.emplace_back(node.info, std::move(capabilities[node.id]));
   return nodes;
 }
 

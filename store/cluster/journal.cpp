@@ -34,24 +34,48 @@ struct Journal::Contents {
 Journal::Journal(const Liveness& liveness) {
   std::random_device random;
   token_ = fmt::format("{:08x}{:08x}", random(), random());
+  const auto prefix = liveness.journal_path("");
+  if (!prefix) {
+    contents_ = map_file<Contents>({});
+    return;
+  }
+  discard_unused(*prefix);
+  path_ = prefix->native() + token_;
+  file_ = write_file();
+  close_on_fork_.emplace(file_.get());
+}
+
+FileDescriptor Journal::write_file() {
+  // Under another name until it is locked, or it would say that the node is dead.
+  const std::string draft = path_.native() + ".new";
   try {
-    if (const auto prefix = liveness.journal_path("")) {
-      discard_unused(*prefix);
-      path_ = prefix->native() + token_;
-      file_ =
-          FileDescriptor(checked(open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
-      lock_file(file_, path_);
-      // Blocks are taken now, since a store to a hole on a full disk would be a SIGBUS.
-      errno = posix_fallocate(file_.get(), 0, sizeof(Contents));
-      checked(-errno, path_);
-    }
-    contents_ = map_file<Contents>(file_);
+    FileDescriptor file(checked(open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600), path_));
+    lock_file(file, path_);
+    // Blocks are taken now, since a store to a hole on a full disk would be a SIGBUS.
+    errno = posix_fallocate(file.get(), 0, sizeof(Contents));
+    checked(-errno, path_);
+    auto mapped = map_file<Contents>(file);
+    // A mapping keeps the lock too.
+    checked(madvise(mapped.get(), sizeof(Contents), MADV_DONTFORK), path_);
+    mapped->boot = boot_id();
+    if (contents_) *mapped = *contents_;
+    checked(rename(draft.c_str(), path_.c_str()), path_);
+    contents_ = std::move(mapped);
+    return file;
   } catch (const std::system_error& error) {
-    discard();
+    unlink(draft.c_str());
     throw StoreError(error.what());
   }
-  contents_->boot = boot_id();
 }
+
+bool Journal::is_deleted() const {
+  struct stat status{};
+  return file_ && fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+void Journal::put_back() { dup3(write_file().get(), file_.get(), O_CLOEXEC); }
+
+std::int64_t Journal::exchanges() const { return contents_->exchanges; }
 
 Journal::~Journal() = default;
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <unordered_map>
 
+#include "base/close_on_fork.hpp"
 #include "base/file_descriptor.hpp"
 #include "store/db/cells.hpp"
 #include "store/db/liveness.hpp"
@@ -34,11 +35,17 @@ class Journal {
   /// Whoever else holds this open keeps the node alive. Negative for a store in memory.
   int lock() const { return file_.get(); }
 
+  /// Whether somebody has deleted the file, without which the node seems dead.
+  bool is_deleted() const;
+  /// Makes the file again, under the same `lock`. Nothing may be noted meanwhile. Throws StoreError.
+  void put_back();
+
   /// Once the node holds no claim. Until then the file outlives the object, for whoever recovers the claims.
   void discard();
 
   /// After each commit, before its claims start and before the slots of its outcomes are used again.
   void note_exchange(Id node, std::int64_t exchange);
+  std::int64_t exchanges() const;
   // Different threads may write different slots.
   void note_start(std::size_t slot, Id seq, Instant started);
   void note_end(std::size_t slot, RunStatus status, Instant finished, bool uninstall);
@@ -55,9 +62,13 @@ class Journal {
   /// Removes the journals of nodes that were killed before they joined, which no store knows of.
   static void discard_unused(const std::filesystem::path& prefix);
 
+  /// Makes a locked file at `path_` with the present contents, and maps it.
+  FileDescriptor write_file();
+
   std::string token_;
   std::filesystem::path path_;
   FileDescriptor file_;
+  std::optional<CloseOnFork> close_on_fork_;
   Mapped<Contents> contents_;
 };
 

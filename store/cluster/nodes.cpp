@@ -38,23 +38,27 @@ Instant heartbeat_time(Transaction& transaction) {
 
 std::vector<NodeRow> members(Transaction& transaction) { return select_nodes(transaction, is_member); }
 
-std::vector<NodeRow> find_dead(Transaction& transaction, std::vector<NodeRow> nodes, Leases leases) {
-  if (nodes.empty()) return {};
-  const Instant expired = leases == Leases::count ? heartbeat_time(transaction) - lease : Instant::min();
-  std::erase_if(nodes, [&](const NodeRow& node) {
-    // A store is migrated only once its older nodes count as dead, and one that comes back stays so.
-    return node.format == current_format &&
-           !transaction.session().database.liveness().is_dead(node.journal, node.info.last_seen < expired);
-  });
-  return nodes;
+bool is_dead(const Database& database, const NodeRow& node, bool has_lease_expired) {
+  // A store is migrated only once its older nodes count as dead, and one that comes back stays so.
+  return node.format != current_format || database.liveness().is_dead(node.journal, has_lease_expired);
 }
 
 std::vector<NodeRow> living_nodes(Transaction& transaction) {
   std::vector<NodeRow> nodes = members(transaction);
-  for (const NodeRow& dead : find_dead(transaction, nodes, Leases::count)) {
-    std::erase_if(nodes, [&](const NodeRow& node) { return node.id == dead.id; });
-  }
+  if (nodes.empty()) return {};
+  const Instant expired = heartbeat_time(transaction) - lease;
+  std::erase_if(nodes, [&](const NodeRow& node) {
+    return is_dead(transaction.session().database, node, node.info.last_seen < expired);
+  });
   return nodes;
+}
+
+std::map<Id, Capabilities> capabilities_of(Transaction& transaction, std::span<const Id> nodes) {
+  std::map<Id, Capabilities> found;
+  transaction.db().for_ids("SELECT id, capabilities FROM detent_nodes WHERE id", nodes, [&](Values row) {
+    found.emplace(row[0].integer(), Capabilities::decode(row[1].text()));
+  });
+  return found;
 }
 
 Id join(Transaction& transaction, const std::string& name, const std::string& journal,
@@ -66,9 +70,12 @@ Id join(Transaction& transaction, const std::string& name, const std::string& jo
   return id;
 }
 
-void set_capabilities(Transaction& transaction, Id node, const Capabilities& capabilities) {
-  transaction.db().query("UPDATE detent_nodes SET capabilities = ?2 WHERE id = ?1",
-                         {node, capabilities.encode()});
+void set_capabilities(Transaction& transaction, const std::string& journal,
+                      const Capabilities& capabilities) {
+  transaction.db().query(
+      fmt::format("UPDATE detent_nodes SET capabilities = ?2 WHERE journal = ?1 AND {}", is_member),
+      {journal, capabilities.encode()});
+  transaction.feed().announce(Topic::service, 0);
 }
 
 void record_exchange(Transaction& transaction, Id node, std::int64_t exchange) {
@@ -78,11 +85,11 @@ void record_exchange(Transaction& transaction, Id node, std::int64_t exchange) {
                          {node, exchange, has_leases ? std::nullopt : std::optional(transaction.now())});
 }
 
-void leave(Transaction& transaction, Id node) {
+void leave(Transaction& transaction, Id node, const std::string& journal) {
   transaction.db().query(fmt::format("UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, "
-                                     "capabilities = NULL WHERE id = ?1 AND {}",
+                                     "capabilities = NULL WHERE id = ?1 AND journal = ?3 AND {}",
                                      is_member),
-                         {node, transaction.now()});
+                         {node, transaction.now(), journal});
 }
 
 std::optional<Instant> renew_lease(Connection& connection, const Database& database, Id node) {

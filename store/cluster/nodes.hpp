@@ -16,20 +16,20 @@ struct NodeRow {
 
 /// The nodes that have neither left nor been reaped, oldest first.
 std::vector<NodeRow> members(Transaction& transaction);
-/// Whether an expired lease proves a node dead. It does not just after an outage, in which none could renew.
-enum class Leases { ignored, count };
-/// Those of `nodes` that are dead.
-std::vector<NodeRow> find_dead(Transaction& transaction, std::vector<NodeRow> nodes, Leases leases);
-/// The members that are not.
+bool is_dead(const Database& database, const NodeRow& node, bool has_lease_expired);
+/// The members that seem alive, with leases judged by the server's clock.
 std::vector<NodeRow> living_nodes(Transaction& transaction);
+/// By id. A node that has left has none.
+std::map<Id, Capabilities> capabilities_of(Transaction& transaction, std::span<const Id> nodes);
 
 Id join(Transaction& transaction, const std::string& name, const std::string& journal,
         const Capabilities& capabilities, NodeInfo::State state);
-void set_capabilities(Transaction& transaction, Id node, const Capabilities& capabilities);
+/// This and `leave` go by the node's journal, since a store that has gone back may give its id to another.
+void set_capabilities(Transaction& transaction, const std::string& journal, const Capabilities& capabilities);
 /// Records that the node has committed its exchange of that number.
 void record_exchange(Transaction& transaction, Id node, std::int64_t exchange);
 /// The node must hold no claim.
-void leave(Transaction& transaction, Id node);
+void leave(Transaction& transaction, Id node, const std::string& journal);
 
 /// Renews a lease, outside any transaction. Returns the server's time, or nothing if the node has been
 /// reaped.

@@ -47,26 +47,28 @@ void recover_claims(Transaction& transaction, const NodeRow& node) {
 
 }  // namespace
 
-bool reap(Transaction& transaction, Id node, Leases leases) {
+bool reap(Transaction& transaction, const NodeRow& node) {
   std::vector<NodeRow> nodes = members(transaction);
-  std::erase_if(nodes, [&](const NodeRow& member) { return member.id != node; });
-  nodes = find_dead(transaction, std::move(nodes), leases);
+  std::erase_if(nodes, [&](const NodeRow& member) { return member.id != node.id; });
   // Leases are renewed outside the write lock, so one may have been since it was read.
   if (nodes.empty() ||
       !transaction.db().integer("UPDATE detent_nodes SET state = 'dead', capabilities = NULL "
                                 "WHERE id = ?1 AND seen_at = ?2 RETURNING id",
-                                {node, nodes.front().info.last_seen})) {
+                                {node.id, node.info.last_seen})) {
     return false;
   }
   recover_claims(transaction, nodes.front());
   return true;
 }
 
-void start_up(Transaction& transaction, const Capabilities& capabilities) {
+void recheck_invalid(Transaction& transaction) {
   const auto invalid =
       transaction.db().integers("SELECT id FROM detent_triggers WHERE problem IS NOT NULL ORDER BY id");
   transaction.triggers().for_each(invalid, [&](TriggerRow& row) { recheck(transaction, row); });
+}
 
+void start_up(Transaction& transaction, const Capabilities& capabilities) {
+  recheck_invalid(transaction);
   const Placement placement = Placement::read(transaction);
   const auto ids = transaction.db().integers(
       "SELECT id FROM detent_triggers WHERE follows = ?1 AND presence = 'present' ORDER BY id",

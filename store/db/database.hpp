@@ -27,6 +27,11 @@ class Database {
   virtual const std::string& location() const = 0;
   /// Environment variables that may hold its password.
   virtual std::vector<std::string> secret_variables() const { return {}; }
+  /// How much of its write-ahead log a reader's open transaction keeps from being reused, or zero if that is
+  /// less than `least`. No transaction may be open on `connection`.
+  virtual std::int64_t pinned_log_bytes(Connection& /*connection*/, std::int64_t /*least*/) const {
+    return 0;
+  }
 
   virtual const Dialect& dialect() const = 0;
   virtual const Liveness& liveness() const = 0;

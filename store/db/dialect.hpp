@@ -38,6 +38,8 @@ class Dialect {
 
   /// The statement `ALTER TABLE table change`, which no view or trigger of a user's can fail.
   virtual std::string alter_table(std::string_view table, std::string_view change) const = 0;
+  /// Lets a table that has no primary key be updated although it is replicated.
+  virtual std::string identify_by_whole_row(std::string_view table) const = 0;
   /// Makes a view, or replaces one and keeps what users have granted or built on it. A replacement may only
   /// add columns, at the end.
   virtual std::string define_view(std::string_view name, std::string_view select) const = 0;
@@ -51,6 +53,8 @@ class Dialect {
   /// A statement, for `instead_of`, that fails the edit.
   virtual std::string refuse_if(std::string_view condition, std::string_view message) const = 0;
 
+  /// An integer expression that differs once the server has been restarted or replaced.
+  virtual std::string_view server_start() const = 0;
   /// An expression for the store's format, and the statements that set it.
   virtual std::string_view format() const = 0;
   virtual std::string set_format(std::int64_t format) const = 0;

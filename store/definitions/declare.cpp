@@ -296,7 +296,8 @@ Load load_declaration(Transaction& transaction, const Declaration& declaration, 
     ++row.revision;
     row.save(transaction);
     // Which nodes serve a service's commands depends on its lineage.
-    if (row.lineage() != old.lineage()) transaction.feed().announce(Topic::service, 0);
+    if (row.lineage() != old.lineage() || row.file != old.file)
+      transaction.feed().announce(Topic::service, 0);
   }
   load.is_applied = true;
   load.file.lineage = row.lineage();

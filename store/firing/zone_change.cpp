@@ -48,6 +48,20 @@ std::vector<StoredZone> read_zones(Transaction& transaction) {
   return zones;
 }
 
+/// A machine with an older tzdata may lack a zone that another has recorded.
+Zone named_here_or_in_store(Transaction& transaction, const std::string& name) {
+  try {
+    return Zone::named(name);
+  } catch (const InvalidInput&) {
+    std::optional<Zone> zone;
+    transaction.session().connection->query(
+        "SELECT name, rules FROM detent_zones WHERE lower(name) = ?1", {lower(trim(name))},
+        [&](Values row) { zone = Zone::restore(std::string(row[0].text()), row[1].text()); });
+    if (!zone) throw;
+    return *zone;
+  }
+}
+
 /// Takes triggers from the rules that have been replaced to those now in force.
 class Mover {
  public:
@@ -135,7 +149,7 @@ class Mover {
 Zone zone_in_force(Transaction& transaction, const std::string& name) {
   ZoneCache& cache = transaction.session().zones;
   if (const auto found = cache.by_spelling.find(name); found != cache.by_spelling.end()) return found->second;
-  Zone zone = Zone::named(name);
+  Zone zone = named_here_or_in_store(transaction, name);
   if (!zone.saved().empty()) {
     std::string saved;
     // Not through `db`, which would write a trigger that its caller is still filling in.
@@ -167,6 +181,15 @@ ZoneComparison compare_zones(Transaction& transaction) {
       comparison.behind.push_back(zone.stored.name());
     }
   }
+  transaction.db().query("SELECT DISTINCT zone FROM detent_triggers WHERE problem IS NOT NULL", {},
+                         [&](Values row) {
+                           try {
+                             Zone::named(row[0].text());
+                             comparison.of_invalid_triggers.emplace(row[0].text());
+                           } catch (const InvalidInput&) {
+                             // This machine does not know it either.
+                           }
+                         });
   return comparison;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "store/tables/transaction.hpp"
 
 // The store holds the rules of each tzdata zone that its triggers and calendars use, and all plan by those.
@@ -19,8 +21,10 @@ void record_zones(Transaction& transaction);
 struct ZoneComparison {
   bool has_news = false;            ///< Whether `adopt_zones` has anything to write.
   std::vector<std::string> behind;  ///< The zones whose files here are older.
+  /// Those that invalid triggers name and this machine knows. The node that checked them may not have.
+  std::set<std::string> of_invalid_triggers;
 };
-/// It reads no trigger.
+/// It reads no valid trigger.
 ZoneComparison compare_zones(Transaction& transaction);
 
 struct ZoneChange {

@@ -43,4 +43,23 @@ Duration Backoff::before_retry(int retry) const {
   return std::min(wait, most);
 }
 
+std::vector<SecretName> secrets_of(const HttpCall& call) {
+  using enum SecretName::Source;
+  std::vector<SecretName> secrets;
+  const auto add_from = [&](std::string_view text) {
+    for (const auto& [source, opening] :
+         {std::pair<SecretName::Source, std::string_view>(env, "${env:"), {file, "${file:"}}) {
+      for (auto at = text.find(opening); at != std::string_view::npos; at = text.find(opening, at)) {
+        const auto start = at + opening.size();
+        at = text.find('}', start);
+        secrets.push_back({source, std::string(trim(text.substr(start, at - start)))});
+      }
+    }
+  };
+  for (const std::string& url : call.urls) add_from(url);
+  for (const auto& [name, value] : call.headers) add_from(value);
+  add_from(call.body);
+  return secrets;
+}
+
 }  // namespace detent

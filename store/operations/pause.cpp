@@ -56,14 +56,13 @@ void write_hold(Transaction& transaction, const std::string& key, const Hold& ho
       {key, hold.who, hold.since, hold.until, hold.reason});
 }
 
-/// The hold at just this level. A trigger that was paused in format 1 has no row.
+/// The hold at just this level.
 std::optional<Hold> hold_on(Transaction& transaction, const Scope& scope) {
   std::optional<Hold> hold = read_hold(transaction, key_of(scope));
   Target target = Target::whole_service(scope.service);
   if (scope.trigger != 0) {
-    const TriggerRow& row = *transaction.triggers().get(scope.trigger, TriggerTable::Details::with);
+    const TriggerRow& row = *transaction.triggers().get(scope.trigger);
     if (row.progress.state != TriggerState::paused) return std::nullopt;
-    if (!hold) hold = Hold{.who = row.details->change.who, .since = row.details->change.when};
     target = {scope.service, row.name, Target::Kind::trigger};
   } else if (scope.task) {
     target = {scope.service, scope.task->task.name, Target::Kind::task};
@@ -167,12 +166,14 @@ std::vector<Scope> held_within(Transaction& transaction, const Scope& scope) {
         "WHERE presence = 'present' AND service = coalesce(?1, service) ORDER BY id LIMIT ?2",
         {scope.service, most_listed}, add_keys);
   }
-  transaction.db().query(
-      fmt::format("SELECT 'trigger:' || p.id FROM {} WHERE p.state = 'paused' AND {} AND "
-                  "(d.presence = 'present' OR EXISTS (SELECT 1 FROM detent_queued WHERE trigger_id = p.id)) "
-                  "ORDER BY p.id LIMIT ?2",
-                  shown::from, scope.task ? "task_id = ?1" : "d.service = coalesce(?1, d.service)"),
-      {scope.task ? Value(scope.task->id) : Value(scope.service), most_listed}, add_keys);
+  // Not a join, which a planner might begin at a task's million triggers.
+  transaction.db().query(fmt::format(R"(
+SELECT scope FROM detent_holds WHERE scope > 'trigger:' AND scope < 'trigger;' AND (
+  SELECT p.state = 'paused' AND {} AND (d.presence = 'present' OR EXISTS (SELECT 1 FROM detent_queued WHERE trigger_id = p.id))
+  FROM detent_triggers d JOIN detent_progress p ON p.id = d.id WHERE d.id = CAST(substr(scope, 9) AS bigint))
+ORDER BY length(scope), scope LIMIT ?2)",
+                                     scope.task ? "task_id = ?1" : "d.service = coalesce(?1, d.service)"),
+                         {scope.task ? Value(scope.task->id) : Value(scope.service), most_listed}, add_keys);
   found.reserve(keys.size());
   for (const std::string& key : keys) found.push_back(scope_of(transaction, key));
   return found;
@@ -183,8 +184,12 @@ std::vector<Scope> held_within(Transaction& transaction, const Scope& scope) {
 void pause_trigger(Transaction& transaction, TriggerRow& row) {
   if (row.presence != Presence::present) return;
   if (row.progress.state == TriggerState::paused) {
-    return transaction.db().query("UPDATE detent_holds SET ends_at = NULL WHERE scope = ?1",
-                                  {hold_key::of_trigger(row.id)});
+    // It has no hold yet if it comes back from removal, and then none of its past times were due.
+    return transaction.db().query(
+        "INSERT INTO detent_holds (scope, who, since) VALUES (?1, ?2, ?3) ON CONFLICT (scope) DO UPDATE SET "
+        "ends_at = NULL",
+        {hold_key::of_trigger(row.id), transaction.actor(),
+         std::min(transaction.now(), row.progress.next.value_or(transaction.now()))});
   }
   // One that has fired its last time may still have a run to start, or to retry.
   const bool has_work = row.progress.state == TriggerState::active ||

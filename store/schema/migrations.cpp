@@ -67,6 +67,11 @@ void make_holds(Connection& db, const Dialect& /*dialect*/) {
   db.query(
       "INSERT INTO detent_holds (scope, who, since) "
       "SELECT 'task:' || id, changed_by, paused_at FROM detent_tasks WHERE paused_at IS NOT NULL");
+  // No later than its next time, since times that pass during a pause are not due.
+  db.query(R"(
+INSERT INTO detent_holds (scope, who, since)
+SELECT 'trigger:' || d.id, changed_by, CASE WHEN next_at < changed_at THEN next_at ELSE coalesce(changed_at, 0) END
+FROM detent_triggers d JOIN detent_progress p ON p.id = d.id WHERE state = 'paused')");
 }
 
 /// Format 1 counted jitter as part of a trigger's times. Its runs keep the times that their jobs were told.

@@ -65,7 +65,7 @@ CREATE TABLE IF NOT EXISTS detent_progress (
 ) {updated};
 
 -- Pauses, by `all`, `service:NAME`, `task:ID` or `trigger:ID`. A task's `paused_at` sums up the three that cover
--- it. A trigger's own pause is its state, and has a row here only to say more.
+-- it. A trigger's own pause is also its state.
 CREATE TABLE IF NOT EXISTS detent_holds (
   scope {text} PRIMARY KEY, who {text}, since {int} NOT NULL, ends_at {int}, reason {text}
 );
@@ -177,6 +177,7 @@ void create_tables(Connection& connection, const Dialect& dialect) {
                                 fmt::arg("trigger_fields", definitions_of(trigger_columns(), dialect)),
                                 fmt::arg("record", fmt::format(record, dialect.integer(), dialect.text())),
                                 fmt::arg("attempts", fmt::format(attempts, dialect.integer()))));
+  connection.script(dialect.identify_by_whole_row("detent_store"));
   std::random_device random;
   connection.query("UPDATE detent_store SET identity = ?1 WHERE identity IS NULL",
                    {std::uniform_int_distribution<std::int64_t>()(random)});

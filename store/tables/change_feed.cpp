@@ -1,5 +1,7 @@
 #include "change_feed.hpp"
 
+#include <fmt/format.h>
+
 #include "base/enum_names.hpp"
 
 namespace detent::store {
@@ -14,6 +16,20 @@ const Table& changes_table() {
   return table;
 }
 
+constexpr std::string_view is_pending_stop =
+    "(kind = 'cancel' OR kind = 'replace') AND EXISTS (SELECT 1 FROM detent_live WHERE seq BETWEEN from_id "
+    "AND to_id)";
+
+std::vector<Announcement> select_announcements(Connection& connection, std::string_view where, Id after) {
+  std::vector<Announcement> found;
+  connection.query(
+      changes_table().select(fmt::format("WHERE {} ORDER BY id", where)), {after}, [&](Values row) {
+        found.push_back(
+            {parse_name<Topic>("a topic", topics, row[1].text()), row[2].integer(), row[3].integer()});
+      });
+  return found;
+}
+
 }  // namespace
 
 std::string_view to_string(Topic topic) { return topics.at(static_cast<std::size_t>(topic)); }
@@ -24,14 +40,12 @@ void ChangeFeed::announce(Topic topic, Id id, Instant matters_from) {
 }
 
 std::optional<std::vector<Announcement>> ChangeFeed::since(Id seen) {
-  std::vector<Announcement> found;
-  bool is_whole = false;
-  connection_.query(changes_table().select("WHERE id > ?1 ORDER BY id"), {seen}, [&](Values row) {
-    is_whole |= row[0].integer() == seen + 1;
-    found.push_back(
-        {parse_name<Topic>("a topic", topics, row[1].text()), row[2].integer(), row[3].integer()});
-  });
-  return is_whole ? std::optional(std::move(found)) : std::nullopt;
+  auto found = select_announcements(connection_, "id > ?1", seen);
+  return std::ssize(found) == latest() - seen ? std::optional(std::move(found)) : std::nullopt;
+}
+
+std::vector<Announcement> ChangeFeed::pending_stops() {
+  return select_announcements(connection_, fmt::format("to_id > ?1 AND {}", is_pending_stop), 0);
 }
 
 std::vector<Id> ChangeFeed::cancelled_among(std::vector<Id> seqs) {
@@ -49,7 +63,8 @@ bool ChangeFeed::is_being_replaced(Id seq) {
 }
 
 void ChangeFeed::prune() {
-  connection_.query("DELETE FROM detent_changes WHERE id <= ?1", {latest() - kept_announcements});
+  connection_.query(fmt::format("DELETE FROM detent_changes WHERE id <= ?1 AND NOT ({})", is_pending_stop),
+                    {latest() - kept_announcements});
 }
 
 void ChangeFeed::write() {

@@ -6,7 +6,7 @@ namespace detent::store {
 
 /// What nodes must read again, or do. The id is of that kind of thing.
 enum class Topic {
-  service,      ///< Which services have files. There is no id.
+  service,      ///< Which services have files, or what nodes can run. There is no id.
   task,         ///< Its definition.
   all_of_task,  ///< Its triggers and queued runs.
   trigger,
@@ -37,6 +37,8 @@ class ChangeFeed {
   Id latest() const { return counters_.announcement; }
   /// Those after `seen`, or nothing if some of them have been pruned.
   std::optional<std::vector<Announcement>> since(Id seen);
+  /// Those that ask attempts which are still live to stop. They are never pruned.
+  std::vector<Announcement> pending_stops();
   /// Those of the live attempts that an operator has cancelled, in order. Their node may never have heard.
   std::vector<Id> cancelled_among(std::vector<Id> seqs);
   bool is_being_replaced(Id seq);

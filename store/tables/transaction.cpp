@@ -9,8 +9,9 @@ namespace detent::store {
 Session::Session(Database& database)
     : database(database),
       connection(database.connect()),
-      select_counters(fmt::format("SELECT {}, (SELECT max(id) FROM detent_edits), {} FROM detent_store",
-                                  Counters::columns, database.dialect().format())) {}
+      select_counters(fmt::format("SELECT {}, (SELECT max(id) FROM detent_edits), {}, {} FROM detent_store",
+                                  Counters::columns, database.dialect().format(),
+                                  database.dialect().server_start())) {}
 
 Transaction::Transaction(Session& session, OpenTransaction open, const std::function<Instant()>& clock,
                          std::string_view actor, Effects& effects)
@@ -28,6 +29,7 @@ Transaction::Transaction(Session& session, OpenTransaction open, const std::func
     const Values rest = read_cells(row, counters_.cells());
     has_sql_edits_ = !rest[0].is_null();
     format = rest[1].integer();
+    server_start_ = rest[2].integer();
   });
   // A later release may have migrated the store since it was opened.
   check_format(session.database.location(), format);

@@ -48,6 +48,8 @@ class Transaction {
   std::string_view actor() const { return actor_; }
   /// Whether operators' SQL edits were waiting when it began.
   bool has_sql_edits() const { return has_sql_edits_; }
+  /// See `Dialect::server_start`.
+  std::int64_t server_start() const { return server_start_; }
 
   TaskTable& tasks() { return tasks_; }
   TriggerTable& triggers() { return triggers_; }
@@ -74,6 +76,7 @@ class Transaction {
   Effects& effects_;
   Instant now_;
   bool has_sql_edits_ = false;
+  std::int64_t server_start_ = 0;
   bool has_changed_zones_ = false;
   bool is_committed_ = false;
   Counters counters_;

@@ -16,8 +16,10 @@ std::int64_t count_of(Transaction& transaction, std::string_view rows) {
 }  // namespace
 
 void require_no_nodes(Transaction& transaction) {
-  for (const NodeRow& node : members(transaction)) {
-    if (reap(transaction, node.id, Leases::count)) continue;
+  const std::vector<NodeRow> all = members(transaction);
+  const std::vector<NodeRow> living = living_nodes(transaction);
+  for (const NodeRow& node : all) {
+    if (!std::ranges::contains(living, node.id, &NodeRow::id) && reap(transaction, node)) continue;
     throw Conflict(fmt::format("node {} (pid {}) is running on {}; stop it first", node.info.name,
                                node.info.pid, transaction.session().database.location()));
   }

@@ -199,11 +199,12 @@ TEST_CASE_FIXTURE(Site, "systemd hears when it is ready and when it stops") {
   };
   launch.env.push_back("NOTIFY_SOCKET=" + *this / "notify");
   ok({"add", "probe", "--command", "echo \"[$NOTIFY_SOCKET]\""});
-  const auto scheduler = start();
+  const auto scheduler = start({"--shutdown-timeout", "5m", "--shutdown-timeout", "1h"});
   CHECK(heard() == "READY=1");
   CHECK_HAS(ok({"fire", "probe", "--wait"}), "[]");
   scheduler->stop();
   CHECK(heard() == "STOPPING=1");
+  CHECK(heard() == "EXTEND_TIMEOUT_USEC=3630000000");
   close(listener);
 }
 

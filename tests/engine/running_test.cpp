@@ -225,7 +225,7 @@ TEST_CASE("a cycle is found through any number of tasks, and two paths to one ta
 TEST_CASE("listeners hear of runs and may veto them, and one that throws harms nothing") {
   Rig rig;
   std::string heard;
-  rig->listen({.allow = [](const Run&) -> bool { throw std::runtime_error("oops"); },
+  rig->listen({.started = [](const Run&) { throw std::runtime_error("oops"); },
                .finished = [](const Run&) { throw std::runtime_error("oops"); }});
   rig->listen({.allow = [](const Run& run) { return run.id != 2; },
                .started = [&](const Run& run) { heard += "+" + run.trigger; },
@@ -238,6 +238,30 @@ TEST_CASE("listeners hear of runs and may veto them, and one that throws harms n
   CHECK(heard == "+t=succeeded =skipped +t=succeeded ");
   CHECK(rig.history() == "succeeded skipped/veto succeeded");
   CHECK(rig.log() == Has("a listener threw: oops"));
+}
+
+TEST_CASE("an allow listener that throws fails the attempt without running it") {
+  Rig rig;
+  rig->listen(
+      {.allow = [](const Run& run) { return run.attempt > 1 ? true : throw std::runtime_error("down"); }});
+  SUBCASE("a class") { rig.add("t", "in 1s", {.description = "ran", .class_name = "log", .retries = 1}); }
+  SUBCASE("a command") { rig.add("t", "in 1s", {.command = "printf ran", .retries = 1}); }
+  rig->run_for(1min);
+  CHECK(rig.store.sql("SELECT status, message, output FROM runs ORDER BY attempt") ==
+        "failed|an allow listener threw: down|\nsucceeded||ran");
+}
+
+TEST_CASE("a cancel reaches a node that has fallen behind the change feed") {
+  Rig rig;
+  rig.add("long", "every 1h", {.class_name = "slow"});
+  rig->run_due();
+  const auto other = rig.node("other");
+  other->cancel(1);
+  rig.store.sql("UPDATE detent_store SET last_change = last_change + 100000");
+  other->run_due();  // Prunes the feed.
+  CHECK(rig.store.sql("SELECT kind FROM detent_changes WHERE id < 100000") == "cancel");
+  rig->run_due();
+  CHECK(rig.history() == "cancelled");
 }
 
 TEST_CASE("a node runs only what it can, and what nobody can is shown") {

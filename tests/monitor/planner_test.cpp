@@ -32,7 +32,7 @@ struct Desk {
   }
 
   Agenda agenda;
-  AgendaUpdater updater{agenda};
+  AgendaUpdater updater{agenda, true};
   Capacity capacity{{.threads = 2, .most_direct = 100, .plans_ahead = true}};
   Planner planner{agenda, updater, capacity};
 };
@@ -89,7 +89,8 @@ TEST_CASE("each time is the share of one node, and the others come to it later")
     std::array<int, 2> picking{};
     for (std::size_t rank = 0; rank < 3; ++rank) {
       Desk desk;
-      desk.updater.set_shares({rank, 3});
+      // The last cannot run the task, and so gets no share.
+      desk.updater.set_peers({{rank > 0, {.classes = {"c"}}}, {rank > 1, {.classes = {"c"}}}, {true, {}}});
       desk.add_task(1, {});
       desk.due(1, 1, second * 1s);
       picking[0] += desk.picks(second * 1s).empty() ? 0 : 1;

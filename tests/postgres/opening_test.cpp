@@ -54,6 +54,41 @@ TEST_CASE("an ordinary user can keep a store, in a schema with any name") {
   CHECK(control.tasks().size() == 1);
 }
 
+TEST_CASE("a schema that the URL does not name is the only one that could be meant") {
+  const PostgresShell server(PostgresServer::shared().url());
+  server("CREATE DATABASE choices");
+  const std::string url = PostgresServer::shared().url() + "?dbname=choices";
+  const PostgresShell shell(url);
+  Control(url, Control::IfMissing::create).add(Task{.name = "first", .class_name = "noop"});
+  CHECK(refusal_to_open(url + "&schema=detent") == Has("there is no schema 'detent'"));
+
+  shell("CREATE SCHEMA detent");  // It is the user's, and so comes first in the search path.
+  CHECK(Control(url, Control::IfMissing::create).tasks().size() == 1);
+  CHECK(Control(url + "&schema=detent", Control::IfMissing::create).created());
+  CHECK(refusal_to_open(url) == Has("'detent' and one in 'public'"));
+  CHECK(Control(url + "&schema=public").tasks().size() == 1);
+
+  shell(R"(DROP SCHEMA detent CASCADE; ALTER SCHEMA public RENAME TO "My Jobs"; CREATE SCHEMA public)");
+  CHECK(refusal_to_open(url) == Has("there is a store in schema 'My Jobs'"));
+  CHECK(Control(url + "&schema=My%20Jobs").location() == Has("&schema=My%20Jobs"));
+}
+
+TEST_CASE("a connection string that is not a URL is refused, and not shown") {
+  for (const char* text : {"host=db dbname=jobs password=hunter2", " password = hunter2://",
+                           "postgres:me:hunter2@db", "Server=db;Password=hunter2"}) {
+    CHECK(refusal_to_open(text) ==
+          "a PostgreSQL database is named by a URL: postgresql://user@host:port/database");
+  }
+}
+
+TEST_CASE("libpq's variables come before Detent's defaults") {
+  const StoreUnderTest store;
+  setenv("PGTARGETSESSIONATTRS", "standby", 1);
+  const std::string message = refusal_to_open(store.location());
+  unsetenv("PGTARGETSESSIONATTRS");
+  CHECK(message == Has("not in hot standby"));
+}
+
 TEST_CASE("no refusal shows a password, however it was written") {
   const std::string place = "127.0.0.1:" + std::to_string(PostgresServer::shared().port());
   const std::string closed = "127.0.0.1:" + std::to_string(LoopbackListener().port);

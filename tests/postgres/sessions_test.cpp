@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <future>
 
 #include "engine/rig.hpp"
@@ -43,6 +45,49 @@ TEST_CASE("an operator's transaction holds the write lock of its own store alone
   paused.get();
   CHECK(rig.store.sql("SELECT priority, state FROM triggers") == "9|paused");
   CHECK(shell("SHOW idle_in_transaction_session_timeout") == "0");
+}
+
+TEST_CASE("a grant on the views is enough to edit them, and gives nothing more") {
+  Rig rig;
+  rig.add("tick", "every 1m");
+  const std::string schema = rig.store.sql("SELECT current_schema()");
+  rig.store.sql(
+      fmt::format("CREATE ROLE clerk; GRANT USAGE ON SCHEMA {} TO clerk; GRANT SELECT ON tasks TO clerk; "
+                  "GRANT ALL ON triggers TO clerk",
+                  schema));
+  const PostgresShell clerk(rig.store.location());
+  clerk("SET SESSION AUTHORIZATION clerk");
+  clerk(
+      "UPDATE triggers SET state = 'paused'; INSERT INTO triggers (name, task, schedule) VALUES ('tock', "
+      "'tick', '@daily')");
+  CHECK(rig->holds().at(0).who == "SQL (clerk)");
+  CHECK(rig->triggers().size() == 2);
+  for (const char* more :
+       {"UPDATE tasks SET class = 'log'", "SELECT * FROM detent_tasks",
+        "CREATE TEMP VIEW mine AS SELECT * FROM tasks; CREATE TRIGGER sly INSTEAD OF UPDATE ON mine "
+        "FOR EACH ROW EXECUTE FUNCTION detent_update_tasks()"}) {
+    CHECK(refusal<std::runtime_error>([&] { clerk(more); }) == Has("permission denied"));
+  }
+}
+
+TEST_CASE("a store is made, migrated and used under a publication of all tables") {
+  const StoreUnderTest old;
+  old.restore("1-shop");
+  old.sql("CREATE PUBLICATION everything FOR ALL TABLES");
+  const std::shared_ptr<void> drop(nullptr, [&](void*) { old.sql("DROP PUBLICATION everything"); });
+  const Scheduler migrated(old.location());
+  Rig rig;
+  rig.add("tick", "every 1m");
+  rig->run_for(1min);
+  CHECK(rig.history() == "succeeded succeeded");
+  for (const StoreUnderTest* store : {&old, &std::as_const(rig.store)}) {
+    CHECK(store
+              ->sql("SELECT relname FROM pg_class t WHERE relnamespace = current_schema()::regnamespace AND "
+                    "relkind = 'r' "
+                    "AND relreplident <> 'f' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = t.oid AND "
+                    "indisprimary)")
+              .empty());
+  }
 }
 
 TEST_CASE("an edit from a snapshot that a fire has overtaken is refused") {

@@ -6,7 +6,7 @@ target_compile_options(simulation PRIVATE -O0)
 
 detent_test(proofs
   SOURCES ../support/sqlite_under_test.cpp disk.cpp disk_test.cpp files_test.cpp findings_test.cpp formats_test.cpp
-          migration_test.cpp sqlite_faults.cpp stress_test.cpp
+          migration_test.cpp places_test.cpp sqlite_faults.cpp stress_test.cpp
   LIBRARIES simulation SQLite3::SQLite3)
 target_include_directories(proofs_test PRIVATE ${PROJECT_SOURCE_DIR})
 

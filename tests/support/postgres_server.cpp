@@ -38,7 +38,8 @@ PostgresServer& PostgresServer::shared() {
   return server;
 }
 
-PostgresServer::PostgresServer() : port_(LoopbackListener().port) {
+PostgresServer::PostgresServer(std::vector<std::string> variables)
+    : variables_(std::move(variables)), port_(LoopbackListener().port) {
   enable_postgres();
   if (geteuid() == 0) run_program({"chown", "postgres:", folder_.path()});
   const Finished made = run_program(
@@ -46,7 +47,7 @@ PostgresServer::PostgresServer() : port_(LoopbackListener().port) {
       {.dir = "/"});
   if (made.status != 0) throw std::runtime_error("initdb failed: " + made.err);
   folder_.write("data/pg_hba.conf",
-                "host all detent 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 password\n");
+                "host all,replication detent 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 password\n");
   start();
 }
 
@@ -59,13 +60,29 @@ void PostgresServer::start() {
   process_.emplace(command("postgres", {"-p", std::to_string(port_), "--listen_addresses=127.0.0.1",
                                         "--unix_socket_directories=", "--fsync=off", "--max_connections=300",
                                         "--timezone=UTC"}),
-                   Launch{.dir = "/"});
-  if (!process_->says("ready to accept connections")) throw std::runtime_error(process_->err());
+                   Launch{.dir = "/", .env = variables_});
+  if (!process_->says("ready to accept")) throw std::runtime_error(process_->err());
 }
 
 void PostgresServer::stop(int signal) {
   process_->stop(signal);
   process_.reset();
+}
+
+void PostgresServer::make_replica() const {
+  const Finished made =
+      run_program(as_postgres({POSTGRES_PROGRAMS "/pg_basebackup", "--no-sync", "--checkpoint=fast",
+                               "--write-recovery-conf", "-d", url(), "-D", folder_ / "replica"}),
+                  {.dir = "/"});
+  if (made.status != 0) throw std::runtime_error("pg_basebackup failed: " + made.err);
+}
+
+void PostgresServer::fail_over() {
+  stop(SIGQUIT);
+  std::filesystem::remove_all(folder_ / "data");
+  std::filesystem::rename(folder_ / "replica", folder_ / "data");
+  start();
+  PostgresShell{url()}("SELECT pg_promote()");
 }
 
 std::string PostgresServer::url() const {
@@ -79,15 +96,17 @@ std::string PostgresServer::new_schema() const {
   return fmt::format("{}?options=-csearch_path%3D{}", url(), name);
 }
 
-// PostgreSQL refuses to run as root.
 std::vector<std::string> PostgresServer::command(const std::string& program,
                                                  std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(),
-                   {"setpriv", "--pdeathsig=QUIT", POSTGRES_PROGRAMS "/" + program, "-D", folder_ / "data"});
-  if (geteuid() == 0) {
-    arguments.insert(arguments.begin() + 1, {"--reuid=postgres", "--regid=postgres", "--init-groups"});
-  }
-  return arguments;
+  arguments.insert(arguments.begin(), {POSTGRES_PROGRAMS "/" + program, "-D", folder_ / "data"});
+  return as_postgres(std::move(arguments));
+}
+
+std::vector<std::string> as_postgres(std::vector<std::string> command) {
+  if (geteuid() == 0)
+    command.insert(command.begin(), {"--reuid=postgres", "--regid=postgres", "--init-groups"});
+  command.insert(command.begin(), {"setpriv", "--pdeathsig=QUIT"});
+  return command;
 }
 
 LoopbackListener::LoopbackListener() : socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {

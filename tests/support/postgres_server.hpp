@@ -24,12 +24,17 @@ class PostgresServer {
   /// The one that tests share when they do it no harm.
   static PostgresServer& shared();
 
-  PostgresServer();
+  explicit PostgresServer(std::vector<std::string> variables = {});
   ~PostgresServer();
 
   void start();
   /// SIGINT shuts it down; SIGQUIT is as a crash.
   void stop(int signal);
+
+  /// Makes an asynchronous replica, which hears of nothing later.
+  void make_replica() const;
+  /// Crashes, and promotes the replica in its place.
+  void fail_over();
 
   int port() const { return port_; }
   /// Makes a new, empty schema and returns its URL.
@@ -40,9 +45,13 @@ class PostgresServer {
   std::vector<std::string> command(const std::string& program, std::vector<std::string> arguments) const;
 
   Scratch folder_;
+  std::vector<std::string> variables_;
   int port_ = 0;
   std::optional<Process> process_;
 };
+
+/// The command, as a user other than root, and to end with the thread that starts it.
+std::vector<std::string> as_postgres(std::vector<std::string> command);
 
 /// A socket that listens on loopback, at a port of the system's choice.
 struct LoopbackListener {

@@ -205,15 +205,26 @@ class BackfillCommand : public StoreCommand {
     }
   }
 
+  std::map<RunId, Run> successes_from(const Control& store, RunId first) const {
+    std::map<RunId, Run> found;
+    for (Run& run : store.runs(
+             {.statuses = {RunStatus::succeeded}, .after = first - 1, .limit = 200, .with_output = json_}))
+      found.emplace(run.id, std::move(run));
+    return found;
+  }
+
   /// Shows every failure, and every success too unless they come faster than anyone could read.
   Exit watch(const Control& store, const std::vector<RunId>& ids, const Zone& zone) const {
     constexpr std::size_t few = 100;
     std::int64_t unsuccessful = 0;
     std::chrono::steady_clock::time_point last_line;
+    std::map<RunId, Run> successes;
     for (std::size_t i = 0; i < ids.size(); ++i) {
+      // A page at a time, since one query takes longer than a quick run.
+      if (!successes.contains(ids[i])) successes = successes_from(store, ids[i]);
       Run run;
       try {
-        run = wait_for_run(store, ids[i]);
+        run = successes.contains(ids[i]) ? successes.at(ids[i]) : wait_for_run(store, ids[i]);
       } catch (const NotFound&) {
         // It has been pruned already, which a failure would not have been.
         continue;

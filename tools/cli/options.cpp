@@ -26,7 +26,9 @@ std::string DatabaseOption::location(const std::filesystem::path& folder) const 
 
 bool DatabaseOption::is_missing() const {
   std::error_code error;
-  return !location().contains("://") && !std::filesystem::exists(location(), error) && !error;
+  // What may be a server's address is the library's to judge, and to keep out of messages.
+  return location().find_first_of(":=") == std::string::npos && !std::filesystem::exists(location(), error) &&
+         !error;
 }
 
 Control DatabaseOption::open(Control::IfMissing if_missing) const {

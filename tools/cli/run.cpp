@@ -47,8 +47,11 @@ class RunCommand : public Command {
     syntax.value(
         "--plugin", "LIB.so", "Load job classes from a shared library; may be repeated",
         [this](const std::string& file) { plugins_.push_back(file); }, Syntax::Times::repeated);
-    syntax.duration("--shutdown-timeout", "Interrupt jobs this long after a stop (default: never)",
-                    shutdown_timeout_);
+    // The last one counts, so that the service's DETENT_OPTIONS can override its unit.
+    syntax.value(
+        "--shutdown-timeout", "DURATION", "Interrupt jobs this long after a stop (default: never)",
+        [this](const std::string& text) { shutdown_timeout_ = parse_duration(text); },
+        Syntax::Times::repeated);
     declare_misfire_limits(syntax, options_.misfire);
     syntax.value("--keep-days", "N", "Days of history to keep (default: 30)",
                  [this](const std::string& text) {
@@ -99,6 +102,11 @@ class RunCommand : public Command {
     manager.notify("READY=1");
     serve(scheduler, signals, log);
     manager.notify("STOPPING=1");
+    if (shutdown_timeout_) {
+      // So that systemd's own timeout is never the shorter.
+      const auto needed = std::chrono::microseconds(*shutdown_timeout_ + std::chrono::seconds(30));
+      manager.notify(fmt::format("EXTEND_TIMEOUT_USEC={}", needed.count()));
+    }
     shut_down(scheduler, signals, log);
     return Exit::success;
   }

@@ -11,26 +11,26 @@ namespace detent {
 
 struct Options {
   int threads = 10;
-  std::string node;  ///< The host name, if empty.
-  MisfireLimits misfire;
-  Retention history;
-  LogSink log;
-  std::shared_ptr<Clock> clock;  ///< The system's, if null.
+  std::string node{};  ///< The host name, if empty.
+  MisfireLimits misfire{};
+  Retention history{};
+  LogSink log{};
+  std::shared_ptr<Clock> clock{};  ///< The system's, if null.
   /// Takes every task, whatever its class or host, and lets each run succeed at once without running it.
   bool dry_run = false;
   /// Whether to claim runs shortly before their times and before threads are free, and to leave other nodes
   /// their shares. If not set, it does so on any clock but a manual one.
-  std::optional<bool> plan_ahead;
+  std::optional<bool> plan_ahead{};
 };
 
-/// Any member may be empty. What a listener throws is logged and harms nothing.
+/// Any member may be empty. What `allow` throws fails the attempt, and what the others throw is logged.
 struct Listener {
   /// Return false to skip the run. It and `started` are called just before the job, on its thread.
-  std::function<bool(const Run&)> allow;
-  std::function<void(const Run&)> started;
+  std::function<bool(const Run&)> allow{};
+  std::function<void(const Run&)> started{};
   /// Called once the record is durable, in order, on a thread of its own: for this node's attempts and skips,
   /// and the runs that it finds interrupted. Not for what a call such as `pause` or `cancel` itself records.
-  std::function<void(const Run&)> finished;
+  std::function<void(const Run&)> finished{};
   /// Called like `finished`, before the records that the decision makes. `due` is the first missed time.
   struct Misfire {
     std::string service;
@@ -40,7 +40,7 @@ struct Listener {
     Instant decided;
     MisfireDecision decision;
   };
-  std::function<void(const Misfire&)> misfired;
+  std::function<void(const Misfire&)> misfired{};
 };
 
 /// How this node is doing, from memory.
@@ -60,7 +60,7 @@ class Scheduler : public Control {
   /// Opens or creates a store: a file, a `postgresql://` URL, or `:memory:`. Nothing fires before `start`.
   /// It migrates a store of an older format, and first waits for the older release's nodes to exit.
   explicit Scheduler(const std::string& database, Options options = {});
-  /// Shuts down, waiting for running jobs.
+  /// Shuts down, waiting for running jobs. In a job or a listener, it waits for all the others.
   ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
@@ -95,7 +95,8 @@ class Scheduler : public Control {
 
   /// Joins the store, recovers what a crash left, and starts firing on threads of its own.
   void start();
-  /// Starts, and blocks until the scheduler has been stopped and has shut down.
+  /// Starts, and blocks until the scheduler has been stopped and has shut down. It returns at once
+  /// after a `stop` or an `interrupt` that has not been waited for.
   void run();
 
   /// Stops firing, and returns at once. Jobs under way go on.
@@ -103,9 +104,10 @@ class Scheduler : public Control {
   /// Stops firing, and tells the jobs under way to stop. They become `interrupted`.
   void interrupt();
   /// After `stop` or `interrupt`: waits until every job has ended and its outcome is stored, and returns
-  /// false if `timeout` comes first. Not for use in a job or a listener, which would wait for itself.
+  /// false if `timeout` comes first. Throws Conflict in a job or a listener, which would wait for itself.
   bool wait(std::optional<Duration> timeout = std::nullopt);
   /// `stop` and `wait`; past `timeout`, `interrupt` and `wait`. The scheduler can then be started again.
+  /// In a job or a listener it returns at once, and the rest happens meanwhile.
   void shutdown(std::optional<Duration> timeout = std::nullopt);
 
   /// In place of `start`, with a ManualClock: runs all that is due, and returns once each job has ended or is
@@ -121,7 +123,7 @@ class Scheduler : public Control {
 
  private:
   class Node;
-  std::unique_ptr<Node> node_;
+  std::shared_ptr<Node> node_;
 };
 
 }  // namespace detent

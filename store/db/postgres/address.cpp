@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <utility>
 
 namespace detent::store::postgres {
 namespace {
@@ -34,24 +35,10 @@ Parts parse(const std::string& url) {
   return parts;
 }
 
-/// Drops the parameters that hold a secret: `password` and `sslpassword`, however they are encoded.
-std::string public_query(std::string_view query) {
-  std::string kept;
-  while (!query.empty()) {
-    const std::string parameter(query.substr(0, query.find('&')));
-    query.remove_prefix(std::min(query.size(), parameter.size() + 1));
-    const Parts parts = parse("postgresql:///?" + parameter);
-    if (parts.contains("password") || parts.contains("sslpassword")) continue;
-    kept.append(kept.empty() ? "?" : "&").append(parameter);
-  }
-  return kept;
-}
-
 }  // namespace
 
-Address::Address(std::string given) : url(std::move(given)) {
-  parse(url);
-  std::string_view rest = url;
+Address::Address(std::string_view given) {
+  std::string_view rest = given;
   const auto take = [&](std::size_t size) {
     const std::string_view part = rest.substr(0, size);
     rest.remove_prefix(part.size());
@@ -63,8 +50,25 @@ Address::Address(std::string given) : url(std::move(given)) {
     shown += user.substr(0, user.find(':'));
   }
   shown += take(rest.find('?'));
-  take(1);
-  shown += public_query(rest);
+  url = given.substr(0, given.size() - rest.size());
+
+  char url_separator = '?';
+  char shown_separator = '?';
+  for (take(1); !rest.empty(); take(1)) {
+    const std::string parameter(take(rest.find('&')));
+    constexpr std::string_view names_schema = "schema=";
+    if (parameter.starts_with(names_schema)) {
+      // libpq decodes it, as it would any text.
+      schema = parse("postgresql:///?options=" + parameter.substr(names_schema.size()))["options"];
+      if (schema.empty()) throw InvalidInput("the database's URL has an empty schema=");
+    } else {
+      url += std::exchange(url_separator, '&') + parameter;
+      const Parts parts = parse("postgresql:///?" + parameter);
+      if (parts.contains("password") || parts.contains("sslpassword")) continue;
+    }
+    shown += std::exchange(shown_separator, '&') + parameter;
+  }
+  parse(url);
 }
 
 }  // namespace detent::store::postgres

@@ -25,18 +25,19 @@ constexpr Duration maintenance_patience = 24h;
 
 // The tables swing between empty and huge faster than their statistics follow, so the planner is held to
 // indexes, and plans each statement for the sizes of the moment.
-constexpr const char* session_settings = R"(
-SET default_transaction_isolation = 'read committed';
-SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
-SET standard_conforming_strings = on;
-SET lock_timeout = '6s';
-SET statement_timeout = '30s';
-SET idle_in_transaction_session_timeout = '1min';
-SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
-SET plan_cache_mode = force_custom_plan;
-SET enable_seqscan = off; SET enable_bitmapscan = off; SET random_page_cost = 1.1;
-SET jit = off; SET max_parallel_workers_per_gather = 0;
-)";
+constexpr std::string_view settings = R"(
+SELECT set_config('default_transaction_isolation', 'read committed', {0}),
+  CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', {0}) END,
+  set_config('standard_conforming_strings', 'on', {0}),
+  set_config('lock_timeout', '6s', {0}), set_config('statement_timeout', '30s', {0}),
+  set_config('idle_in_transaction_session_timeout', '1min', {0}),
+  set_config('tcp_keepalives_idle', '4', {0}), set_config('tcp_keepalives_interval', '2', {0}),
+  set_config('tcp_keepalives_count', '3', {0}),
+  set_config('plan_cache_mode', 'force_custom_plan', {0}), set_config('random_page_cost', '1.1', {0}),
+  set_config('enable_seqscan', 'off', {0}), set_config('enable_bitmapscan', 'off', {0}),
+  set_config('jit', 'off', {0}), set_config('max_parallel_workers_per_gather', '0', {0}))";
+constexpr std::string_view search_path =
+    "SELECT set_config('search_path', quote_ident(?1) || ', pg_temp', {})";
 
 constexpr std::string_view mark = "/* detent */ ";
 
@@ -63,10 +64,10 @@ void queue(Wire& wire, std::string_view sql, const Parameters& parameters, const
   wire.queue(text.append(sql), parameters, handler ? &handler : nullptr);
 }
 
-void set_search_path(Wire& wire, const std::string& schema) {
-  queue(wire, "SELECT set_config('search_path', quote_ident(?1) || ', pg_temp', false)",
-        {Parameter::of(schema)});
-  wire.finish();
+std::string quoted(std::string_view name) {
+  std::string text = "\"";
+  for (const char letter : name) text.append(letter == '"' ? 2 : 1, letter);
+  return text + '"';
 }
 
 Parameters parameters_of(Values values) {
@@ -134,7 +135,24 @@ std::string take_write_lock() {
 
 void PostgresConnection::confine_to(const std::string& schema) {
   schema_ = schema;
-  use([&](Wire& wire) { set_search_path(wire, schema); });
+  use([&](Wire& wire) {
+    queue_settings(wire);
+    wire.finish();
+  });
+}
+
+bool PostgresConnection::asks_for_search_path() {
+  bool asks = false;
+  use([&](Wire& wire) {
+    asks = wire.options().contains("search_path");
+    wire.finish();
+  });
+  return asks;
+}
+
+void PostgresConnection::queue_settings(Wire& wire) const {
+  queue(wire, fmt::format(settings, wire.is_pooled()), {});
+  if (!schema_.empty()) queue(wire, fmt::format(search_path, wire.is_pooled()), {Parameter::of(schema_)});
 }
 
 void PostgresConnection::script(const std::string& sql) {
@@ -144,17 +162,18 @@ void PostgresConnection::script(const std::string& sql) {
 void PostgresConnection::begin(Access access) {
   static const std::string lock =
       "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), " + take_write_lock();
-  use([&](Wire& wire) {
-    if (access == Access::read) return queue(wire, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", {});
-    // A writer must see what was committed while it waited, so it cannot have one snapshot.
-    queue(wire, "BEGIN", {});
+  const auto take_lock = [&](Wire& wire) {
+    if (access == Access::read) return;
     queue(wire, lock, {});
     if (access != Access::maintenance) return;
     queue(wire, "SET LOCAL idle_in_transaction_session_timeout = '1h'", {});
     queue(wire, "SET LOCAL statement_timeout = 0", {});
     // While it waits for a table, every new reader of that table waits behind it.
     queue(wire, "SET LOCAL lock_timeout = '200ms'", {});
-  });
+  };
+  // A writer must see what was committed while it waited, so it cannot have one snapshot.
+  use(take_lock, access == Access::read ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                                        : "BEGIN ISOLATION LEVEL READ COMMITTED");
   transaction_ = access;
 }
 
@@ -209,7 +228,7 @@ void PostgresConnection::run_for_keys(const KeyedSql& sql, Values params, Values
 void PostgresConnection::insert(const Table& table, Values cells) {
   const Batch batch{cells, table.columns.size()};
   if (table.rows == Table::Rows::passing) {
-    tables_to_vacuum_.insert(table.name);
+    tables_to_vacuum_.insert(quoted(schema_) + "." + table.name);
     passing_rows_ += batch.size();
   }
   use([&](Wire& wire) {
@@ -237,18 +256,20 @@ void PostgresConnection::overwrite(const Table& table, Values cells) {
 
 std::unique_ptr<Wire> PostgresConnection::open() const {
   auto wire = std::make_unique<Wire>(address_);
-  wire->script(session_settings);
-  if (!schema_.empty()) set_search_path(*wire, schema_);
+  queue_settings(*wire);
+  wire->finish();
   return wire;
 }
 
-void PostgresConnection::use(const std::function<void(Wire&)>& action) {
+void PostgresConnection::use(const std::function<void(Wire&)>& action, std::string_view opening) {
   if (!transaction_ && (!wire_ || !wire_->is_fit())) wire_ = open();
   if (!wire_) throw StoreError(address_.shown + ": the transaction was lost with its connection");
   try {
     wire_->set_patience(!transaction_                         ? statement_patience
                         : transaction_ == Access::maintenance ? maintenance_patience
                                                               : transaction_patience);
+    if (!opening.empty()) queue(*wire_, opening, {});
+    if (!transaction_ && wire_->is_pooled()) queue_settings(*wire_);
     action(*wire_);
   } catch (const Locked& error) {
     wire_.reset();
@@ -267,7 +288,8 @@ std::string PostgresConnection::find_lock_holder() const {
         fmt::format(" by server process {} (user {}, application '{}'){}", row[0].integer(), row[1].text(),
                     row[2].text(), row[3].integer() != 0 ? ", which had stalled and is now ended" : "");
   };
-  const auto wire = open();
+  const auto wire = std::make_unique<Wire>(address_);
+  queue_settings(*wire);
   wire->queue(fmt::format(end_stalled_holder, lock_class, lock_object), {Parameter::of(mark)}, &describe);
   wire->finish();
   return holder;

@@ -16,6 +16,8 @@ class PostgresConnection final : public Connection {
       : address_(std::move(address)), schema_(std::move(schema)) {}
 
   void confine_to(const std::string& schema);
+  /// Whether the client asked the server for a search path.
+  bool asks_for_search_path();
 
   void begin(Access access) override;
   void commit() override;
@@ -29,7 +31,10 @@ class PostgresConnection final : public Connection {
  private:
   std::unique_ptr<Wire> open() const;
   /// Connects if need be, unless that would lose a transaction, and hangs up if `action` throws.
-  void use(const std::function<void(Wire&)>& action);
+  /// `opening` begins a transaction.
+  void use(const std::function<void(Wire&)>& action, std::string_view opening = {});
+  /// For the session, or behind a pooler for the transaction.
+  void queue_settings(Wire& wire) const;
   std::string find_lock_holder() const;
   void vacuum() noexcept;
 

@@ -11,12 +11,13 @@
 namespace detent::store::postgres {
 namespace {
 
-/// The store is in the first schema of the connection's search path.
 class PostgresDatabase final : public Database, private Liveness {
  public:
   PostgresDatabase(const std::string& url, const Opening& opening)
       : address_(url), first_(std::make_unique<PostgresConnection>(address_, "")) {
-    find_schema();
+    require_utf8();
+    schema_ = choose_schema();
+    first_->confine_to(schema_);
     if (!format(*first_) && !opening.create)
       refuse(fmt::format("there is no Detent store in schema '{}'", schema_));
   }
@@ -40,7 +41,7 @@ class PostgresDatabase final : public Database, private Liveness {
     if (names.front() != "detent_format") {
       refuse(
           fmt::format("'{}' in schema '{}' belongs to another program; give Detent a schema of its own, with "
-                      "CREATE SCHEMA detent and ?options=-csearch_path%3Ddetent in the URL",
+                      "CREATE SCHEMA detent and ?schema=detent in the URL",
                       names.front(), schema_));
     }
     const std::int64_t format = connection.integer("SELECT version FROM detent_format").value_or(0);
@@ -76,21 +77,51 @@ class PostgresDatabase final : public Database, private Liveness {
     throw StoreError(fmt::format("{}: {}", address_.shown, cause));
   }
 
-  void find_schema() {
-    first_->query(
-        "SELECT current_schema(), current_setting('search_path'), current_setting('server_encoding')", {},
-        [&](Values row) {
-          schema_ = row[0].text();
-          if (schema_.empty()) {
-            refuse(fmt::format("this user has no schema in the search path '{}'; make it with CREATE SCHEMA",
-                               row[1].text()));
-          }
-          // Any other encoding would refuse some job's output, and with it the job's outcome.
-          if (row[2].text() != "UTF8" && row[2].text() != "SQL_ASCII") {
-            refuse(fmt::format("the database's encoding is {}, and Detent needs UTF8", row[2].text()));
-          }
-        });
-    first_->confine_to(schema_);
+  /// Any other encoding would refuse some job's output, and with it the job's outcome.
+  void require_utf8() {
+    first_->query("SELECT current_setting('server_encoding')", {}, [&](Values row) {
+      if (row[0].text() != "UTF8" && row[0].text() != "SQL_ASCII")
+        refuse(fmt::format("the database's encoding is {}, and Detent needs UTF8", row[0].text()));
+    });
+  }
+
+  /// The one that the user named, or else the only one that could be meant.
+  std::string choose_schema() {
+    if (const std::string& named = address_.schema; !named.empty()) {
+      if (!first_->integer("SELECT 1 FROM pg_namespace WHERE nspname::text = ?1", {named}))
+        refuse(fmt::format("there is no schema '{}'; make it with CREATE SCHEMA", named));
+      return named;
+    }
+    if (first_->asks_for_search_path()) {
+      if (!first_->integer("SELECT 1 FROM pg_settings WHERE name = 'search_path' AND source = 'client'"))
+        refuse("the search path in its options did not reach the server; name the schema with ?schema=NAME");
+      return first_in_search_path();
+    }
+    std::vector<std::string> stores;
+    std::vector<std::string> in_path;
+    first_->query(R"(
+SELECT nspname, nspname = ANY (current_schemas(false)) FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relname = 'detent_format' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(t.oid, 'SELECT')
+ORDER BY nspname)",
+                  {}, [&](Values row) {
+                    stores.emplace_back(row[0].text());
+                    if (row[1].integer() != 0) in_path.push_back(stores.back());
+                  });
+    if (in_path.size() == 1) return in_path.front();
+    if (stores.empty()) return first_in_search_path();
+    refuse(fmt::format("there is a store in schema '{}'; name the schema that you mean with ?schema=NAME",
+                       fmt::join(in_path.empty() ? stores : in_path, "' and one in '")));
+  }
+
+  std::string first_in_search_path() {
+    std::string schema;
+    first_->query("SELECT current_schema(), current_setting('search_path')", {}, [&](Values row) {
+      schema = row[0].text();
+      if (schema.empty())
+        refuse(fmt::format("this user has no schema in the search path '{}'; make it with CREATE SCHEMA",
+                           row[1].text()));
+    });
+    return schema;
   }
 
   Address address_;

@@ -7,10 +7,13 @@
 namespace detent::store::postgres {
 namespace {
 
+// These functions have their owner's rights, so that a grant on a view is enough to edit it. Nobody else may
+// put them on a view of their own.
+//
 // An operator's transaction holds up every node, so one that is left open is ended. Locking the counters
 // fails a transaction whose snapshot is older than the write lock, which would plan from stale rows.
 constexpr std::string_view edit_trigger = R"(
-CREATE OR REPLACE FUNCTION detent_{event}_{view}() RETURNS trigger LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION detent_{event}_{view}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $body$
 BEGIN
 PERFORM {lock};
@@ -20,6 +23,7 @@ PERFORM FROM detent_store FOR UPDATE;
 {body}
 RETURN {row};
 END $body$;
+REVOKE ALL ON FUNCTION detent_{event}_{view}() FROM PUBLIC;
 CREATE OR REPLACE TRIGGER detent_{event} INSTEAD OF {event} ON {view}
 FOR EACH ROW EXECUTE FUNCTION detent_{event}_{view}();
 )";
@@ -27,7 +31,7 @@ FOR EACH ROW EXECUTE FUNCTION detent_{event}_{view}();
 // Only a statement's trigger can name a column, so it leaves word for the rows' trigger. That one's name puts
 // it after `detent_update`, which takes the write lock.
 constexpr std::string_view column_trigger = R"(
-CREATE OR REPLACE FUNCTION detent_set_{column}_{view}() RETURNS trigger LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION detent_set_{column}_{view}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $body$
 BEGIN
 IF TG_LEVEL = 'STATEMENT' THEN
@@ -37,6 +41,7 @@ ELSIF current_setting('detent.sets_{column}', true) = 'BEFORE' THEN
 END IF;
 RETURN NEW;
 END $body$;
+REVOKE ALL ON FUNCTION detent_set_{column}_{view}() FROM PUBLIC;
 CREATE OR REPLACE TRIGGER detent_before_{column} BEFORE UPDATE OF {column} ON {view}
 FOR EACH STATEMENT EXECUTE FUNCTION detent_set_{column}_{view}();
 CREATE OR REPLACE TRIGGER detent_update_{column} INSTEAD OF UPDATE ON {view}
@@ -77,6 +82,9 @@ class PostgresDialect final : public Dialect {
   std::string alter_table(std::string_view table, std::string_view change) const override {
     return fmt::format("ALTER TABLE {} {};\n", table, change);
   }
+  std::string identify_by_whole_row(std::string_view table) const override {
+    return alter_table(table, "REPLICA IDENTITY FULL");
+  }
   std::string define_view(std::string_view name, std::string_view select) const override {
     return fmt::format("CREATE OR REPLACE VIEW {} AS {};\n", name, select);
   }
@@ -96,14 +104,17 @@ class PostgresDialect final : public Dialect {
                        fmt::arg("body", body));
   }
 
+  std::string_view server_start() const override {
+    return "(date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint";
+  }
   std::string_view format() const override { return "(SELECT version FROM detent_format)"; }
   std::string set_format(std::int64_t format) const override {
     return fmt::format(R"(
 CREATE TABLE IF NOT EXISTS detent_format (version bigint NOT NULL);
-UPDATE detent_format SET version = {0};
+{1}UPDATE detent_format SET version = {0};
 INSERT INTO detent_format SELECT {0} WHERE NOT EXISTS (SELECT FROM detent_format);
 )",
-                       format);
+                       format, identify_by_whole_row("detent_format"));
   }
   std::string_view list_columns() const override {
     return R"(

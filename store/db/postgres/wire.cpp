@@ -4,7 +4,8 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
-#include <array>
+#include <cstring>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -16,25 +17,39 @@ constexpr int binary_format = 1;
 constexpr std::string_view lock_not_available = "55P03";
 constexpr std::string_view deadlock_detected = "40P01";
 
+/// The options that the environment, or a service file that it names, has set.
+std::set<std::string> preset_options() {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconndefaults(),
+                                                                               PQconninfoFree);
+  std::set<std::string> preset;
+  for (const PQconninfoOption* one = options.get(); one != nullptr && one->keyword != nullptr; ++one) {
+    if ((one->envvar != nullptr && std::getenv(one->envvar) != nullptr) ||
+        (one->val != nullptr && (one->compiled == nullptr || std::strcmp(one->val, one->compiled) != 0)))
+      preset.emplace(one->keyword);
+  }
+  return preset;
+}
+
 PGconn* connect_to(const std::string& url) {
-  // What comes before the URL is a default that it may override. A server that is cut off is noticed in
-  // about ten seconds, whether or not anything is being sent.
-  const std::array<std::pair<const char*, const char*>, 10> settings{{{"connect_timeout", "5"},
-                                                                      {"keepalives_idle", "4"},
-                                                                      {"keepalives_interval", "2"},
-                                                                      {"keepalives_count", "3"},
-                                                                      {"tcp_user_timeout", "10000"},
-                                                                      {"target_session_attrs", "primary"},
-                                                                      {"fallback_application_name", "detent"},
-                                                                      {"dbname", url.c_str()},
-                                                                      {"client_encoding", "UTF8"},
-                                                                      {nullptr, nullptr}}};
+  // A server that is cut off is noticed in about ten seconds, whether or not anything is being sent.
+  constexpr std::pair<const char*, const char*> defaults[]{{"connect_timeout", "5"},
+                                                           {"keepalives_idle", "4"},
+                                                           {"keepalives_interval", "2"},
+                                                           {"keepalives_count", "3"},
+                                                           {"tcp_user_timeout", "10000"},
+                                                           {"target_session_attrs", "primary"},
+                                                           {"fallback_application_name", "detent"}};
+  const std::set<std::string> preset = preset_options();
   std::vector<const char*> names;
   std::vector<const char*> values;
-  for (const auto& [name, value] : settings) {
+  for (const auto& [name, value] : defaults) {
+    if (preset.contains(name)) continue;
     names.push_back(name);
     values.push_back(value);
   }
+  // The URL overrides what comes before it.
+  names.insert(names.end(), {"dbname", "client_encoding", nullptr});
+  values.insert(values.end(), {url.c_str(), "UTF8", nullptr});
   return PQconnectdbParams(names.data(), values.data(), 1);
 }
 
@@ -51,10 +66,21 @@ void Wire::Release::operator()(pg_conn* connection) const { PQfinish(connection)
 void Wire::Release::operator()(pg_result* result) const { PQclear(result); }
 
 Wire::Wire(const Address& address) : location_(address.shown), connection_(connect_to(address.url)) {
+  if (std::string_view(PQerrorMessage(connection_.get())).contains("unsupported startup parameter"))
+    fail(fmt::format("{} (a pooler passes on no options; name a schema with ?schema=NAME)",
+                     PQerrorMessage(connection_.get())));
   check(PQstatus(connection_.get()) == CONNECTION_OK);
   PQsetNoticeReceiver(connection_.get(), [](void*, const PGresult*) {}, nullptr);
   check(PQsetnonblocking(connection_.get(), 1) == 0);
+  // A pooler makes up the process id that it greets a client with.
+  const RowHandler compare = [&](Values row) {
+    is_pooled_ = row[0].integer() != PQbackendPID(connection_.get());
+  };
+  queue("SELECT pg_backend_pid()", {}, &compare);
+  finish();
 }
+
+std::string_view Wire::options() const { return PQoptions(connection_.get()); }
 
 void Wire::queue(const std::string& sql, const Parameters& parameters, const RowHandler* handler) {
   std::vector<Oid> types;
@@ -68,8 +94,11 @@ void Wire::queue(const std::string& sql, const Parameters& parameters, const Row
   const std::vector formats(parameters.size(), binary_format);
   end_copy();
   check(PQenterPipelineMode(connection_.get()));
-  check(PQsendQueryPrepared(connection_.get(), prepared(sql, types).c_str(), static_cast<int>(values.size()),
-                            values.data(), lengths.data(), formats.data(), binary_format));
+  const auto count = static_cast<int>(values.size());
+  check(is_pooled_ ? PQsendQueryParams(connection_.get(), sql.c_str(), count, types.data(), values.data(),
+                                       lengths.data(), formats.data(), binary_format)
+                   : PQsendQueryPrepared(connection_.get(), prepared(sql, types).c_str(), count,
+                                         values.data(), lengths.data(), formats.data(), binary_format));
   awaited_.push_back(handler);
 }
 

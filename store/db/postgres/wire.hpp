@@ -19,6 +19,12 @@ class Wire {
  public:
   explicit Wire(const Address& address);
 
+  /// Whether a pooler stands in for the server. It may lend each transaction another session, so nothing is
+  /// prepared, and nothing may be set for longer.
+  bool is_pooled() const { return is_pooled_; }
+  /// The server options that the URL, the environment or a service file asks for.
+  std::string_view options() const;
+
   /// `handler` may be null, and otherwise must last until `finish`.
   void queue(const std::string& sql, const Parameters& parameters = {}, const RowHandler* handler = nullptr);
   /// Throws if the server is silent for longer than `patience`, as does every later wait.
@@ -59,6 +65,7 @@ class Wire {
   Duration patience_ = std::chrono::seconds(10);
   std::unordered_map<std::string, std::string> statements_;  ///< Their names, by text and types.
   std::deque<const RowHandler*> awaited_;
+  bool is_pooled_ = true;  ///< Until it is known.
   bool is_copying_ = false;
   std::vector<Value> row_;
 };

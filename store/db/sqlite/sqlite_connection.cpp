@@ -38,7 +38,8 @@ int bind(sqlite3_stmt* statement, int index, const Value& value) {
 void SqliteConnection::Close::operator()(sqlite3* db) const { sqlite3_close(db); }
 void SqliteConnection::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-SqliteConnection::SqliteConnection(std::string path) : path_(std::move(path)) {
+SqliteConnection::SqliteConnection(StoreFile file) : path_(std::move(file.path)), file_(file.id) {
+  require_in_place();
   sqlite3* db = nullptr;
   const int code = sqlite3_open_v2(path_.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   db_.reset(db);
@@ -65,7 +66,10 @@ void SqliteConnection::adopt() {
     PRAGMA temp_store = MEMORY;
     PRAGMA cache_size = -32768;
     PRAGMA wal_autocheckpoint = 2000;
-    PRAGMA journal_size_limit = 33554432;)");
+    PRAGMA journal_size_limit = 33554432;
+    PRAGMA schema_version;)");
+  // That read has opened the WAL, which now lasts as long as this connection.
+  if (file_) wal_ = file_at(path_ + "-wal");
 }
 
 void SqliteConnection::script(const std::string& sql) {
@@ -73,9 +77,26 @@ void SqliteConnection::script(const std::string& sql) {
   check(sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-void SqliteConnection::begin(Access access) { query(access == Access::read ? "BEGIN" : "BEGIN IMMEDIATE"); }
+void SqliteConnection::require_in_place() {
+  const bool was_displaced = is_displaced_;
+  is_displaced_ = file_ && (file_at(path_) != file_ || (wal_ && file_at(path_ + "-wal") != wal_));
+  if (!is_displaced_) return;
+  // A file that was moved needs the commits in the WAL, and one that has taken its place must not get them.
+  if (wal_ && !was_displaced)
+    sqlite3_wal_checkpoint_v2(db_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+  throw StoreError(
+      path_ + ": the database has been deleted, moved or replaced while in use; put it back, or restart");
+}
 
-void SqliteConnection::commit() { query("COMMIT"); }
+void SqliteConnection::begin(Access access) {
+  require_in_place();
+  query(access == Access::read ? "BEGIN" : "BEGIN IMMEDIATE");
+}
+
+void SqliteConnection::commit() {
+  query("COMMIT");
+  require_in_place();
+}
 
 void SqliteConnection::rollback() noexcept {
   if (sqlite3_get_autocommit(db_.get()) == 0) sqlite3_exec(db_.get(), "ROLLBACK", nullptr, nullptr, nullptr);

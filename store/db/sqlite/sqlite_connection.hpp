@@ -6,6 +6,7 @@
 
 #include "sqlite_rows.hpp"
 #include "sqlite_sink.hpp"
+#include "store_file.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -15,7 +16,7 @@ namespace detent::store {
 class SqliteConnection final : public Connection {
  public:
   /// Writes nothing to the file, even on closing, until `adopt`.
-  explicit SqliteConnection(std::string path);
+  explicit SqliteConnection(StoreFile file);
 
   /// Sets the connection up for a file that is known to be, or to become, a store.
   void adopt();
@@ -50,8 +51,13 @@ class SqliteConnection final : public Connection {
   void run_for_range(std::string_view sql, sqlite3_stmt* for_key, Values params, const RowHandler& handler);
   void write_rows(Form form, const Table& table, Values cells);
   void check(int code) const;
+  /// Throws if the database or its WAL is no longer at its path, where nobody would find what is written.
+  void require_in_place();
 
   std::string path_;  ///< For messages.
+  std::optional<FileId> file_;
+  std::optional<FileId> wal_;
+  bool is_displaced_ = false;
   RowsInMemory rows_;
   RowSink sink_;
   std::unique_ptr<sqlite3, Close> db_;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "base/file_lock.hpp"
 #include "sqlite_connection.hpp"
 #include "sqlite_dialect.hpp"
@@ -13,10 +11,10 @@ namespace {
 
 class SqliteDatabase : public Database, protected Liveness {
  public:
-  explicit SqliteDatabase(std::string location)
-      : location_(std::move(location)), first_(std::make_unique<SqliteConnection>(location_)) {}
+  explicit SqliteDatabase(StoreFile file)
+      : file_(std::move(file)), first_(std::make_unique<SqliteConnection>(file_)) {}
 
-  const std::string& location() const override { return location_; }
+  const std::string& location() const override { return file_.path; }
   const Dialect& dialect() const override { return sqlite_dialect(); }
   const Liveness& liveness() const override { return *this; }
 
@@ -28,22 +26,22 @@ class SqliteDatabase : public Database, protected Liveness {
         {}, [&](Values row) {
           if (row[0].integer() == 0 && row[1].integer() == 0 && row[2].integer() == 0) return;
           if (row[0].integer() != sqlite_application_id) {
-            throw StoreError(location_ + ": not a Detent database; it belongs to another program");
+            throw StoreError(file_.path + ": not a Detent database; it belongs to another program");
           }
-          check_format(location_, format.emplace(row[1].integer()));
+          check_format(file_.path, format.emplace(row[1].integer()));
         });
     return format;
   }
 
  protected:
-  std::string location_;
+  StoreFile file_;
   std::unique_ptr<SqliteConnection> first_;
 };
 
 /// One that no other connection can see, so that no node on it outlives another.
 class PrivateDatabase final : public SqliteDatabase {
  public:
-  PrivateDatabase(std::string location, int page_size) : SqliteDatabase(std::move(location)) {
+  PrivateDatabase(std::string location, int page_size) : SqliteDatabase({std::move(location)}) {
     first_->script(fmt::format("PRAGMA page_size = {}", page_size));
     first_->adopt();
   }
@@ -59,45 +57,52 @@ class PrivateDatabase final : public SqliteDatabase {
 class FileDatabase final : public SqliteDatabase {
  public:
   FileDatabase(const std::string& path, const Opening& opening)
-      : SqliteDatabase(find_or_create(path, opening.create)) {
+      : SqliteDatabase(StoreFile::find(path, opening.create)) {
+    mark_dumped_copy();
     if (format(*first_)) {
       check_for_damage(opening.check_up_to_bytes);
     } else if (!opening.create) {
-      throw StoreError(location_ + ": the database is empty");
+      throw StoreError(file_.path + ": the database is empty");
     }
     first_->adopt();
   }
 
   std::unique_ptr<Connection> connect() override {
     if (first_) return std::move(first_);
-    auto connection = std::make_unique<SqliteConnection>(location_);
+    auto connection = std::make_unique<SqliteConnection>(file_);
     connection->adopt();
     connection->query("PRAGMA cache_size = -4096");
     return connection;
   }
 
+  std::int64_t pinned_log_bytes(Connection& connection, std::int64_t least) const override {
+    std::error_code missing;
+    const auto size = std::filesystem::file_size(file_.path + "-wal", missing);
+    if (missing || std::cmp_less(size, least)) return 0;
+    std::int64_t pages = 0;
+    connection.query("PRAGMA wal_checkpoint(PASSIVE)", {},
+                     [&](Values row) { pages = row[1].integer() - row[2].integer(); });
+    const std::int64_t bytes = pages * connection.integer("PRAGMA page_size").value_or(0);
+    return bytes < least ? 0 : bytes;
+  }
+
  private:
   std::optional<std::filesystem::path> journal_path(std::string_view token) const override {
-    return location_ + "-node-" + std::filesystem::path(token).filename().string();
+    return file_.path + "-node-" + std::filesystem::path(token).filename().string();
   }
   bool is_dead(std::string_view token, bool /*has_lease_expired*/) const override {
     return probe_lock(*journal_path(token)) != FileLock::held;
   }
 
-  /// The path is absolute, so that the program may change its folder, and canonical, so that all nodes find
-  /// the same journals.
-  static std::string find_or_create(const std::string& path, bool create) {
-    if (create) {
-      // Owner-only, since whoever can write to it can run commands. SQLite's side files get the same mode.
-      const FileDescriptor file(open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
-      if (!file && errno != EEXIST) {
-        throw StoreError(fmt::format("{}: cannot create the database: {}", path, std::strerror(errno)));
-      }
-    }
-    if (access(path.c_str(), R_OK) != 0) {
-      throw StoreError(fmt::format("{}: cannot open the database: {}", path, std::strerror(errno)));
-    }
-    return std::filesystem::canonical(path);
+  /// The shell's `.dump` and `.clone` leave out the header's marks. Format 1 kept its number only there.
+  void mark_dumped_copy() {
+    const auto has_table = [&](const char* name) {
+      return first_->integer("SELECT 1 FROM sqlite_schema WHERE name = ?1", {name}).has_value();
+    };
+    if (first_->integer("PRAGMA application_id") != 0 || !has_table("detent_store")) return;
+    const auto format = has_table("detent_format") ? first_->integer("SELECT version FROM detent_format") : 1;
+    check_format(file_.path, format.value_or(0));
+    first_->script("BEGIN IMMEDIATE;" + sqlite_marks(*format) + "COMMIT");
   }
 
   void check_for_damage(std::int64_t up_to_bytes) {
@@ -108,7 +113,7 @@ class FileDatabase final : public SqliteDatabase {
     first_->query("PRAGMA quick_check(1)", {}, [&](Values row) {
       const std::string_view finding = row[0].text();
       if (finding == "ok") return;
-      throw StoreError(fmt::format("{}: the database is damaged ({})", location_,
+      throw StoreError(fmt::format("{}: the database is damaged ({})", file_.path,
                                    finding.substr(finding.rfind('\n') + 1)));
     });
   }

@@ -29,6 +29,7 @@ class SqliteDialect final : public Dialect {
     return fmt::format("PRAGMA writable_schema = ON; ALTER TABLE {} {}; PRAGMA writable_schema = OFF;\n",
                        table, change);
   }
+  std::string identify_by_whole_row(std::string_view /*table*/) const override { return ""; }
   // Dropping a view drops its triggers. Users' views find it again by name.
   std::string define_view(std::string_view name, std::string_view select) const override {
     return fmt::format("DROP VIEW IF EXISTS {0};\nCREATE VIEW {0} AS {1};\n", name, select);
@@ -47,10 +48,16 @@ class SqliteDialect final : public Dialect {
                        view, column, body);
   }
 
+  std::string_view server_start() const override { return "0"; }
   std::string_view format() const override { return "(SELECT user_version FROM pragma_user_version)"; }
   std::string set_format(std::int64_t format) const override {
-    return fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};\n", sqlite_application_id,
-                       format);
+    // The table is for copies that lose the marks.
+    return sqlite_marks(format) + fmt::format(R"(
+CREATE TABLE IF NOT EXISTS detent_format (version INTEGER NOT NULL);
+DELETE FROM detent_format;
+INSERT INTO detent_format VALUES ({});
+)",
+                                              format);
   }
   std::string_view list_columns() const override {
     return R"(
@@ -60,6 +67,11 @@ WHERE t.type = 'table' AND t.name GLOB 'detent_*' ORDER BY t.name, c.cid)";
 };
 
 }  // namespace
+
+std::string sqlite_marks(std::int64_t format) {
+  return fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};\n", sqlite_application_id,
+                     format);
+}
 
 const Dialect& sqlite_dialect() {
   static const SqliteDialect dialect;

@@ -15,9 +15,9 @@ namespace detent {
 struct Timeline {
   const Schedule& schedule;
   Zone zone;
-  Instant anchor;                ///< When the trigger was planned. Delays and phases count from here.
-  std::optional<Instant> start;  ///< No time is earlier. It sets an interval's phase in place of `anchor`.
-  std::optional<Instant> end;    ///< No time is later.
+  Instant anchor;                  ///< When the trigger was planned. Delays and phases count from here.
+  std::optional<Instant> start{};  ///< No time is earlier. It sets an interval's phase in place of `anchor`.
+  std::optional<Instant> end{};    ///< No time is later.
   const Calendar* calendar = nullptr;
   Duration jitter{};  ///< Added to each time, after the calendar, `start` and `end` have had their say.
 

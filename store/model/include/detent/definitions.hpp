@@ -9,6 +9,8 @@
 
 // What users declare: tasks (what to run), triggers (when) and calendars (when not).
 
+// Each member of a struct that callers fill in has an initialiser, so that -Wextra lets them leave it out.
+
 namespace detent {
 
 using Params = std::map<std::string, std::string, std::less<>>;
@@ -46,40 +48,50 @@ struct Backoff {
 
 /// An HTTP call. `${env:NAME}` and `${file:PATH}` in a URL, header or body are secrets, read at each call.
 struct HttpCall {
-  std::vector<std::string> urls;  ///< One is called per fire.
+  std::vector<std::string> urls{};  ///< One is called per fire.
   std::string method = "GET";
-  Params headers;
-  std::string body;
+  Params headers{};
+  std::string body{};
   bool operator==(const HttpCall&) const = default;
 };
+
+/// What `${env:NAME}` or `${file:PATH}` in an HTTP call refers to.
+struct SecretName {
+  enum class Source { env, file };
+  Source source = Source::env;
+  std::string name{};
+
+  auto operator<=>(const SecretName&) const = default;
+};
+std::vector<SecretName> secrets_of(const HttpCall& call);
 
 /// What to run: exactly one of `class_name`, `command` and `http.urls`.
 struct Task {
   static constexpr int unlimited = 0;
 
   std::string service = default_service;
-  std::string name;
-  std::string description;
+  std::string name{};
+  std::string description{};
 
-  std::string class_name;
-  std::string command;
-  HttpCall http;
-  Params params;
+  std::string class_name{};
+  std::string command{};
+  HttpCall http{};
+  Params params{};
 
   int concurrency = 1;
   Overlap overlap = Overlap::wait;
-  std::optional<Duration> timeout;
+  std::optional<Duration> timeout{};
   int retries = 0;
-  Backoff backoff;
+  Backoff backoff{};
   bool recover = false;
-  std::string host;
+  std::string host{};
 
   // For commands. `dir` also anchors an HTTP call's `${file:PATH}`.
-  std::string shell;  ///< Run as `SHELL -c COMMAND`; `/bin/sh` if empty.
-  std::string dir;    ///< `~` is the home folder of the user that it runs as.
-  std::string user;
-  Params env;
-  std::optional<int> uninstall_status;  ///< The exit status that answers `uninstall`.
+  std::string shell{};  ///< Run as `SHELL -c COMMAND`; `/bin/sh` if empty.
+  std::string dir{};    ///< `~` is the home folder of the user that it runs as.
+  std::string user{};
+  Params env{};
+  std::optional<int> uninstall_status{};  ///< The exit status that answers `uninstall`.
 
   bool operator==(const Task&) const = default;
 };
@@ -87,26 +99,26 @@ struct Task {
 /// When to run a task of the same service.
 struct Trigger {
   std::string service = default_service;
-  std::string name;  ///< The task's, if empty.
-  std::string task;
-  std::string schedule;
-  std::string zone;  ///< The machine's, if empty.
+  std::string name{};  ///< The task's, if empty.
+  std::string task{};
+  std::string schedule{};
+  std::string zone{};  ///< The machine's, if empty.
   int priority = 5;
-  std::optional<Instant> start;
-  std::optional<Instant> end;
+  std::optional<Instant> start{};
+  std::optional<Instant> end{};
   MisfirePolicy misfire = MisfirePolicy::smart;
-  std::string calendar;  ///< Names of calendars, separated by commas.
+  std::string calendar{};  ///< Names of calendars, separated by commas.
   Duration jitter{};
-  Params params;  ///< Override the task's.
-  std::string description;
+  Params params{};  ///< Override the task's.
+  std::string description{};
 
   bool operator==(const Trigger&) const = default;
 };
 
 struct NamedCalendar {
   std::string service = default_service;
-  std::string name;
-  std::string rules;  ///< As `Calendar::parse` reads them.
+  std::string name{};
+  std::string rules{};  ///< As `Calendar::parse` reads them.
 
   bool operator==(const NamedCalendar&) const = default;
 };
@@ -114,18 +126,18 @@ struct NamedCalendar {
 /// All that one service declares, in a tasks.xml or in one call. Its members' own `service` is ignored.
 struct Declaration {
   std::string service = default_service;
-  std::string file;  ///< The tasks.xml, if it came from one.
-  std::vector<Task> tasks;
-  std::vector<Trigger> triggers;
-  std::vector<NamedCalendar> calendars;
-  std::string file_version;  ///< What `file_version` gave before the file was read.
+  std::string file{};  ///< The tasks.xml, if it came from one.
+  std::vector<Task> tasks{};
+  std::vector<Trigger> triggers{};
+  std::vector<NamedCalendar> calendars{};
+  std::string file_version{};  ///< What `file_version` gave before the file was read.
 
   /// The `start` and `end` of a timer that names no zone, as the file wrote them.
   struct WrittenPeriod {
     std::size_t trigger = 0;
     std::string start, end;
   };
-  std::vector<WrittenPeriod> written_periods;
+  std::vector<WrittenPeriod> written_periods{};
 };
 
 /// Each checks one definition by itself, and throws InvalidInput with the cause.

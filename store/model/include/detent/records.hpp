@@ -54,8 +54,8 @@ struct Change {
 };
 
 struct PauseOptions {
-  std::optional<Instant> until;  ///< When it lifts by itself.
-  std::string reason;
+  std::optional<Instant> until{};  ///< When it lifts by itself.
+  std::string reason{};
 };
 
 /// A pause of everything, a service, a task or a trigger.
@@ -146,24 +146,24 @@ struct ServiceInfo {
 
 /// Results come oldest first, unless `soonest_first`.
 struct TriggerQuery {
-  Target target;
-  std::vector<TriggerState> states;  ///< Empty: all.
-  std::string search;                ///< Part of the trigger's or the task's name, in any letter case.
-  bool troubled = false;             ///< Only the invalid, the unrunnable and those whose latest run failed.
-  bool soonest_first = false;        ///< Only those with a next time, by that time. Not with `after`.
+  Target target{};
+  std::vector<TriggerState> states{};  ///< Empty: all.
+  std::string search{};                ///< Part of the trigger's or the task's name, in any letter case.
+  bool troubled = false;       ///< Only the invalid, the unrunnable and those whose latest run failed.
+  bool soonest_first = false;  ///< Only those with a next time, by that time. Not with `after`.
   std::int64_t after = 0;
   std::int64_t limit = 1000;
 };
 
 /// Results come newest first, unless `after` is set.
 struct RunQuery {
-  Target target;
-  std::optional<RunId> id;          ///< The attempts of one run.
-  std::vector<RunStatus> statuses;  ///< Empty: all.
-  std::optional<Instant> since;     ///< By scheduled time, inclusive.
-  std::optional<Instant> until;     ///< Exclusive.
-  std::optional<std::int64_t> before;
-  std::optional<std::int64_t> after;
+  Target target{};
+  std::optional<RunId> id{};          ///< The attempts of one run.
+  std::vector<RunStatus> statuses{};  ///< Empty: all.
+  std::optional<Instant> since{};     ///< By scheduled time, inclusive.
+  std::optional<Instant> until{};     ///< Exclusive.
+  std::optional<std::int64_t> before{};
+  std::optional<std::int64_t> after{};
   std::int64_t limit = 100;
   bool with_output = false;
   bool last_attempts = false;  ///< Leave out attempts that have been retried or redone.
@@ -207,7 +207,7 @@ struct CopyCount {
 struct Retention {
   Duration age = std::chrono::days(30);
   /// If not set: 10,000, or 100 beyond the store's newest million records.
-  std::optional<std::int64_t> runs_per_trigger;
+  std::optional<std::int64_t> runs_per_trigger{};
 };
 
 }  // namespace detent
