@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/cluster/journal.hpp"
+
 namespace detent::engine {
 namespace {
 
@@ -44,13 +46,17 @@ std::int64_t Capacity::room(const store::TaskRow& task, Duration ahead) const {
   const std::int64_t runner_room =
       std::min(setup_.most_direct - direct_claims_, launch_backlog - (direct_claims_ - launched_));
   return std::min({occupancy_.room(task, in_turn(task, ahead)),
-                   needs_thread(task) ? pool_room(ahead) : runner_room, largest_batch});
+                   needs_thread(task) ? pool_room(ahead) : runner_room, journal_room(), largest_batch});
 }
 
 std::int64_t Capacity::pool_room(Duration ahead) const {
-  return setup_.threads + pool_pace_.expected(now_, ahead) +
-         std::min(pool_pace_.expected(now_, fair_wait), 2 * largest_batch) - pool_claims_;
+  const std::int64_t soon_free = setup_.threads + pool_pace_.expected(now_, ahead) +
+                                 std::min(pool_pace_.expected(now_, fair_wait), 2 * largest_batch);
+  return std::min(soon_free - pool_claims_, journal_room());
 }
+
+// Claims that have ended need not count: the exchange that takes new ones frees their slots first.
+std::int64_t Capacity::journal_room() const { return std::int64_t{store::Journal::capacity} - claims(); }
 
 std::int64_t Capacity::in_turn(const store::TaskRow& task, Duration ahead) const {
   const auto pace = store::is_limited(task) ? task_paces_.find(task.id) : task_paces_.end();

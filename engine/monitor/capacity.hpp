@@ -45,6 +45,9 @@ class Capacity {
   std::int64_t claims() const { return pool_claims_ + direct_claims_; }
 
  private:
+  /// Every claim may start, and so need a slot of the journal, before the next exchange.
+  std::int64_t journal_room() const;
+
   const Setup setup_;
   Clock::Steady now_;
   store::Occupancy occupancy_;

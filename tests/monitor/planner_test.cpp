@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "store/cluster/journal.hpp"
+
 namespace detent::engine {
 namespace {
 
@@ -82,6 +84,21 @@ TEST_CASE_FIXTURE(Desk, "quick jobs earn claims beyond the slots, until the pace
   CHECK(picks() == "1 2 3 ");
   capacity.update(Clock::Steady(1s), 0);
   CHECK(picks() == "1 ");
+}
+
+TEST_CASE("a node never holds more claims than its journal has slots") {
+  Capacity capacity({.threads = 10'000, .most_direct = 10'000, .plans_ahead = true});
+  const store::TaskRow pooled{.id = 1, .task = {.class_name = "c", .concurrency = Task::unlimited}};
+  const store::TaskRow command{.id = 2, .task = {.command = "true", .concurrency = Task::unlimited}};
+  // The pace of 100,000 quick jobs a second.
+  for (int job = 0; job < 5000; ++job) capacity.note_fruitless(pooled.id);
+  for (const store::TaskRow* task : {&command, &pooled}) {
+    while (const std::int64_t room = capacity.room(*task, 200ms)) {
+      capacity.hold(*task, room);
+      capacity.update({}, 0);
+    }
+  }
+  CHECK(capacity.claims() == store::Journal::capacity);
 }
 
 TEST_CASE("each time is the share of one node, and the others come to it later") {
