@@ -18,6 +18,20 @@ Params inherited_variables(const VariableNames& secret) {
   return variables;
 }
 
+/// What a login would give another user. Of this process's variables, that is only the locale and the zone.
+Params login_variables(const User& user, const std::string& shell, Params inherited) {
+  std::erase_if(inherited, [](const auto& variable) {
+    const std::string& name = variable.first;
+    return name != "LANG" && name != "LANGUAGE" && !name.starts_with("LC_") && name != "TZ";
+  });
+  inherited.insert({{"HOME", user.home},
+                    {"USER", user.name},
+                    {"LOGNAME", user.name},
+                    {"SHELL", shell},
+                    {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}});
+  return inherited;
+}
+
 }  // namespace
 
 Spawn plan_command(JobContext& context, const VariableNames& secret) {
@@ -31,14 +45,12 @@ Spawn plan_command(JobContext& context, const VariableNames& secret) {
     Account account = Account::find(task.user);
     if (starts_at_home) plan.folder = account.home + task.dir.substr(1);
     if (account.id != geteuid()) {
-      variables["HOME"] = account.home;
-      variables["USER"] = variables["LOGNAME"] = account.name;
+      variables = login_variables(account, plan.arguments.front(), std::move(variables));
       plan.account = std::move(account);
     }
   }
 
-  for (const auto& [name, value] : task.env) variables[name] = value;
-  for (const auto& [name, value] : context.params()) variables[name] = value;
+  for (auto& [name, value] : command_variables(task, context.params())) variables[name] = std::move(value);
   variables["DETENT_RUN_ID"] = std::to_string(context.run_id());
   variables["DETENT_IDEMPOTENCY_KEY"] = context.idempotency_key();
   variables["DETENT_SERVICE"] = task.service;

@@ -10,8 +10,8 @@ namespace detent::engine {
 
 using VariableNames = std::set<std::string, std::less<>>;
 
-/// How to start a command: its shell, folder, user and environment. It inherits this process's variables, but
-/// for Detent's own and the `secret`.
+/// How to start a command: its shell, folder, user and environment. As this process's user, it inherits
+/// this process's variables, but for Detent's own and the `secret`. Throws InvalidInput.
 Spawn plan_command(JobContext& context, const VariableNames& secret);
 
 /// Adds the variables that the call reads with `${env:NAME}`.

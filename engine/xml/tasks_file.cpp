@@ -78,6 +78,7 @@ class TasksReader {
     tasks_.report_unknown(errors_);
     calendars_.report_unknown(errors_);
     if (errors_.count() == 0) check_calendar_bases();
+    if (errors_.count() == 0) check_timers_params();
     if (const auto cycle = find_cycle(followers_)) {
       errors_.add(follower_lines_[cycle->trigger], "<after> timers form a cycle: " + cycle->path);
     }
@@ -134,6 +135,7 @@ class TasksReader {
                                               std::string(element.text_of("start")),
                                               std::string(element.text_of("end"))});
     }
+    if (!timer.trigger.params.empty()) lines_with_params_.push_back(element.line);
     declaration_.triggers.push_back(std::move(timer.trigger));
   }
 
@@ -161,6 +163,17 @@ class TasksReader {
     }
   }
 
+  /// Finds parameters that could not reach their task's job. It needs every timer's task to exist.
+  void check_timers_params() {
+    std::unordered_map<std::string_view, const Task*> tasks;
+    for (const Task& task : declaration_.tasks) tasks.emplace(task.name, &task);
+    auto line = lines_with_params_.begin();
+    for (const Trigger& trigger : declaration_.triggers) {
+      if (trigger.params.empty()) continue;
+      errors_.check(*line++, [&] { validate_params_for(*tasks.at(trigger.task), trigger.params); });
+    }
+  }
+
   Errors errors_;
   const std::vector<std::string>* classes_;
   FileDefaults defaults_;
@@ -172,6 +185,7 @@ class TasksReader {
   NameTable calendars_{"calendar"};
   std::vector<Trigger> followers_;  ///< The timers with an `after` schedule.
   std::vector<int> follower_lines_;
+  std::vector<int> lines_with_params_;  ///< Of the timers that have some.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "check.hpp"
 
+#include <fmt/format.h>
+
 #include <unordered_set>
 
 #include "base/utf8.hpp"
@@ -29,6 +31,7 @@ Timing compile_trigger(Transaction& transaction, TriggerRow& row, const Schedule
   Timing timing = Timing::of(transaction, row, schedule);
   const TaskRow& task = *transaction.tasks().get(row.task_id);
   if (task.is_retiring && !timing.is_one_shot()) throw Conflict(retiring_problem(task));
+  validate_encoded_params(task.task, row.params);
   row.start_delay = jitter_offset(task.task.service, row.name, row.definition.jitter);
   record_zones(transaction);
   row.details->follows = what_it_follows(transaction, row, timing.schedule);
@@ -61,6 +64,22 @@ void recheck_triggers_of(Transaction& transaction, Id task) {
   const auto ids = transaction.db().integers(
       "SELECT id FROM detent_triggers WHERE problem IS NOT NULL AND task_id = ?1 ORDER BY id", {task});
   transaction.triggers().for_each(ids, [&](TriggerRow& row) { recheck(transaction, row); });
+}
+
+void validate_triggers_params(Transaction& transaction, std::span<const Id> tasks) {
+  transaction.tasks().preload(std::vector(std::from_range, tasks));
+  transaction.db().for_ids(
+      "SELECT task_id, name, params FROM detent_triggers "
+      "WHERE presence = 'present' AND problem IS NULL AND params IS NOT NULL AND task_id",
+      distinct({std::from_range, tasks}), [&](Values row) {
+        const Task& task = transaction.tasks().get(row[0].integer())->task;
+        try {
+          validate_encoded_params(task, row[2].text());
+        } catch (const InvalidInput& error) {
+          throw InvalidInput(
+              fmt::format("task '{}', with trigger '{}': {}", task.name, row[1].text(), error.what()));
+        }
+      });
 }
 
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row) {

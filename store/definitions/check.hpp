@@ -14,8 +14,11 @@ std::optional<Timing> check_trigger(Transaction& transaction, TriggerRow& row);
 /// Checks the trigger again. One that has stopped being invalid starts over, unless it still has a next time.
 void recheck(Transaction& transaction, TriggerRow& row);
 
-/// The same for each invalid trigger of a task that has come back.
+/// The same for each invalid trigger of a task that has changed or come back.
 void recheck_triggers_of(Transaction& transaction, Id task);
+
+/// Throws InvalidInput if the parameters of a valid trigger of these tasks could not reach its job.
+void validate_triggers_params(Transaction& transaction, std::span<const Id> tasks);
 
 /// Saves a trigger that has been checked, as invalid if it closes a cycle.
 void save_unless_cyclic(Transaction& transaction, TriggerRow& row);

@@ -8,6 +8,7 @@
 
 #include "base/utf8.hpp"
 #include "calendars.hpp"
+#include "check.hpp"
 #include "put.hpp"
 #include "store/firing/complete.hpp"
 #include "store/firing/next_time.hpp"
@@ -191,8 +192,9 @@ void carry_out(Transaction& transaction, const Declaration& declaration, const D
   std::vector<Task> tasks;
   for (const std::size_t index : plan.changed_tasks)
     tasks.emplace_back(declaration.tasks[index]).service = service;
-  put_tasks(transaction, tasks, Put::declare, count);
+  const std::vector<Id> commands = put_tasks(transaction, tasks, Put::declare, count);
   put_changed_triggers(transaction, declaration, plan, count);
+  validate_triggers_params(transaction, commands);
   if (!plan.changed_calendars.empty() || !plan.dropped_calendars.empty())
     apply_calendars(transaction, service);
 }

@@ -222,9 +222,9 @@ class TriggerWriter {
   std::vector<Following> followed_;
 };
 
-/// Adds the task to `arrivals` if it was not there.
+/// Adds the task to `arrivals` if it was not there, and to `commands` as `put_tasks` returns it.
 void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& count,
-              std::vector<Id>& arrivals) {
+              std::vector<Id>& arrivals, std::vector<Id>& commands) {
   const Fingerprint print = fingerprint(task);
   const TaskPtr old = transaction.tasks().find(task.service, task.name);
   const bool is_there = old && old->presence == Presence::present && !old->is_retiring;
@@ -244,13 +244,17 @@ void put_task(Transaction& transaction, const Task& task, Put put, ChangeCount& 
   const Id id = transaction.tasks().save(std::move(row))->id;
   if (old && !old->problem.empty()) transaction.feed().announce(Topic::all_of_task, id);
   if (!is_there) arrivals.push_back(id);
-  if (old && !is_there) recheck_triggers_of(transaction, id);
+  const bool has_new_variables = old && (old->task.command.empty() != task.command.empty() ||
+                                         old->task.params != task.params || old->task.env != task.env);
+  if (has_new_variables && !task.command.empty()) commands.push_back(id);
+  if (has_new_variables || (old && !is_there)) recheck_triggers_of(transaction, id);
   ++(is_there ? count.changed : count.added);
 }
 
 }  // namespace
 
-void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, ChangeCount& count) {
+std::vector<Id> put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put,
+                          ChangeCount& count) {
   std::vector<TaskTable::ServiceAndName> names;
   names.reserve(tasks.size());
   for (const Task& task : tasks) {
@@ -259,8 +263,10 @@ void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, C
   }
   transaction.tasks().preload(names);
   std::vector<Id> arrivals;
-  for (const Task& task : tasks) put_task(transaction, task, put, count, arrivals);
+  std::vector<Id> commands;
+  for (const Task& task : tasks) put_task(transaction, task, put, count, arrivals, commands);
   apply_holds(transaction, arrivals, put == Put::declare);
+  return commands;
 }
 
 void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Put put, ChangeCount& count) {
@@ -281,13 +287,14 @@ void put_triggers(Transaction& transaction, std::span<const Placed> triggers, Pu
 ChangeCount put_all(Transaction& transaction, std::span<const Trigger> triggers, std::span<const Task> tasks,
                     Put put) {
   ChangeCount count;
-  put_tasks(transaction, tasks, put, count);
+  const std::vector<Id> commands = put_tasks(transaction, tasks, put, count);
   std::vector<Placed> placed;
   placed.reserve(triggers.size());
   for (const Trigger& trigger : triggers) {
     placed.push_back({&trigger, &trigger.service, trigger.name.empty() ? &trigger.task : &trigger.name});
   }
   put_triggers(transaction, placed, put, count);
+  validate_triggers_params(transaction, commands);
   return count;
 }
 

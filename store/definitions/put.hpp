@@ -15,7 +15,10 @@ enum class Put {
   declare,  ///< It is overwritten, and its service's declaration owns it.
 };
 
-void put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put, ChangeCount& count);
+/// Returns the commands whose variables have changed, for `validate_triggers_params` once their triggers have
+/// been put too.
+[[nodiscard]] std::vector<Id> put_tasks(Transaction& transaction, std::span<const Task> tasks, Put put,
+                                        ChangeCount& count);
 
 /// A trigger, and where it goes.
 struct Placed {

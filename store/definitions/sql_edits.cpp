@@ -34,7 +34,7 @@ void apply_to_task(Transaction& transaction, Id id) {
     if (has_arrived) row.is_retiring = false;
     transaction.tasks().save_state(std::move(row));
     apply_holds(transaction, {id}, true);
-    if (has_arrived) recheck_triggers_of(transaction, id);
+    recheck_triggers_of(transaction, id);
   } else {
     // SQL has no way to discard waiting work, so a task that has some comes back until that has ended.
     const Presence deleted = std::exchange(row.presence, Presence::present);

@@ -31,6 +31,13 @@ std::string overlay_params(std::string_view text, const Params& params) {
   return encode_params(all);
 }
 
+void validate_encoded_params(const Task& task, std::string_view text) {
+  if (task.command.empty() || text.empty()) return;
+  Params params;
+  decode_params("params", text, params);
+  validate_params_for(task, params);
+}
+
 // Percent-encoding, so that the usual state, which is text, stays readable in SQL.
 std::string encode_bytes(std::string_view bytes) {
   std::string text;

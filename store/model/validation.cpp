@@ -73,6 +73,7 @@ void validate(const Task& task) {
   require(std::ranges::count(kinds, true) == 1, "task '{}' needs exactly one of a class, a command and a URL",
           task.name);
   validate_fields(task);
+  validate_params_for(task, {});
 }
 
 void validate(const Trigger& trigger) {

@@ -66,6 +66,7 @@ RunId fire(Transaction& transaction, const Target& target, const Params& params)
                                          transaction.now(), rule::manual);
   transaction.runs().give_own_key(run);
   run.params = overlay_params(run.params, params);
+  validate_encoded_params(scope.task->task, run.params);
   run.by_hand = true;
   run.not_before = transaction.now();
   transaction.runs().queue(run);

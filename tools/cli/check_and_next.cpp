@@ -6,8 +6,11 @@
 
 #include <detent/clock.hpp>
 #include <detent/tasks_file.hpp>
+#include <detent/text.hpp>
 
 #include <fmt/format.h>
+
+#include <set>
 
 namespace detent::cli {
 namespace {
@@ -19,6 +22,34 @@ Table::Cell first_time_cell(const Trigger& trigger, std::span<const NamedCalenda
     return first.front() < now ? Table::Cell("past", Colour::yellow) : local_time(first.front(), zone);
   const bool follows = Schedule::parse(trigger.schedule).kind() == Schedule::Kind::after;
   return follows ? "-" : Table::Cell("never", Colour::yellow);
+}
+
+/// A sentence for each parameter or variable that a command will not find under its own name.
+std::set<std::string> variable_notes(const Declaration& declaration) {
+  static const std::set<std::string> set_by_shell{"IFS", "LINENO", "OPTIND", "PPID", "PWD", "_"};
+  std::set<std::string> notes;
+  const auto look_at = [&](const std::string& task, const Params& params) {
+    for (const auto& [name, value] : params) {
+      const std::string variable = variable_name(name);
+      if (set_by_shell.contains(variable)) {
+        notes.insert(fmt::format("Task {}: the shell sets ${} itself, so give {} another name.", task,
+                                 variable, excerpt(name)));
+      } else if (variable != name) {
+        notes.insert(fmt::format("Task {}: {} reaches the command as ${}.", task, excerpt(name), variable));
+      }
+    }
+  };
+  std::set<std::string_view> commands;
+  for (const Task& task : declaration.tasks) {
+    if (task.command.empty()) continue;
+    commands.insert(task.name);
+    look_at(task.name, task.env);
+    look_at(task.name, task.params);
+  }
+  for (const Trigger& trigger : declaration.triggers) {
+    if (commands.contains(trigger.task)) look_at(trigger.task, trigger.params);
+  }
+  return notes;
 }
 
 class CheckCommand : public Command {
@@ -45,6 +76,7 @@ class CheckCommand : public Command {
       return Exit::success;
     }
     show_timers(declaration);
+    for (const std::string& note : variable_notes(declaration)) say(note, Colour::yellow);
     say(fmt::format("{} is good: {}, {}{}.", file_, counted(std::ssize(declaration.tasks), "task"),
                     counted(std::ssize(declaration.triggers), "timer"),
                     declaration.calendars.empty()

@@ -21,6 +21,9 @@ inline constexpr std::size_t text_bytes = 64 << 10;    ///< A description, comma
 inline constexpr std::size_t params_bytes = 1 << 20;   ///< All parameters of a definition, or an HTTP body.
 inline constexpr std::size_t output_bytes = 64 << 10;  ///< What is kept of a run's output: its head and tail.
 inline constexpr std::size_t state_bytes = 64 << 10;
+inline constexpr std::size_t variable_bytes = 128
+                                              << 10;  ///< A command's `NAME=value`: all that Linux allows.
+inline constexpr std::size_t environment_bytes = 1536 << 10;  ///< All of them, of the 2 MiB that it allows.
 }  // namespace limits
 
 /// What a due trigger does while its task is at its concurrency limit.
@@ -135,6 +138,15 @@ void validate(const Task& task);
 void validate(const Trigger& trigger);
 /// For a caller that parses the schedule itself, which is most of the cost.
 void validate_except_schedule(const Trigger& trigger);
+
+/// A name that every shell passes on: with `_` for each character but an ASCII letter or digit, and before a
+/// leading digit.
+std::string variable_name(std::string_view name);
+/// The task's `env`, overridden by its parameters and then by `params`, each also under its `variable_name`.
+/// Throws InvalidInput if two have the same one, or if they are too long to start a process with.
+Params command_variables(const Task& task, const Params& params);
+/// Throws InvalidInput if a trigger's or a run's parameters could not reach the task's job.
+void validate_params_for(const Task& task, const Params& params);
 
 /// The name that each of the declaration's triggers gets in a new store, in order.
 std::vector<std::string> trigger_names(const Declaration& declaration);
