@@ -2,6 +2,9 @@
 #include <detent/control.hpp>
 
 #include <algorithm>
+#include <csignal>
+
+#include "base/machine.hpp"
 
 namespace detent {
 namespace {
@@ -26,6 +29,13 @@ std::string_view meaning_of(std::string_view rule) {
   };
   const auto found = meanings.find(rule);
   return found == meanings.end() ? "" : found->second;
+}
+
+/// A node that has been killed counts as alive until its guard has seen its commands' processes end. A living
+/// one, whose pid may be of another namespace, is heard from twice a minute.
+bool is_kept_by_guard(const NodeInfo& node, Instant now) {
+  return now - node.last_seen > std::chrono::minutes(1) && node.host == host_name() &&
+         kill(node.pid, 0) != 0 && errno == ESRCH;
 }
 
 class Explainer {
@@ -90,6 +100,13 @@ class Explainer {
     std::vector<std::string> alive;
     for (const NodeInfo& node : nodes) {
       if (node.state > NodeInfo::State::draining) continue;
+      if (is_kept_by_guard(node, now_)) {
+        say("problem",
+            fmt::format("node {} (pid {}) has died, but a process that it started cannot be stopped; "
+                        "its runs keep their slots until that ends, and its standard error names it",
+                        node.name, node.pid));
+        continue;
+      }
       const bool is_draining = node.state == NodeInfo::State::draining;
       is_served_ |= !is_draining;
       alive.push_back(

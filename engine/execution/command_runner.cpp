@@ -3,29 +3,24 @@
 #include <fmt/format.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <detent/error.hpp>
 #include <detent/text.hpp>
 
 #include <algorithm>
 #include <cstring>
 
+#include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
 
 namespace detent::engine {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// Between TERM and KILL.
-constexpr auto time_to_stop = 3s;
-/// For what outlives the shell, such as the end of a pipeline, to finish by itself.
-constexpr auto time_to_linger = 500ms;
-
-void watch_descriptor(const FileDescriptor& events, const FileDescriptor& descriptor, pid_t key) {
-  epoll_event event{.events = EPOLLIN, .data = {.fd = key}};
-  checked(epoll_ctl(events.get(), EPOLL_CTL_ADD, descriptor.get(), &event), "epoll_ctl");
+int watch_descriptor(const FileDescriptor& events, const FileDescriptor& descriptor, std::uint64_t key) {
+  epoll_event event{.events = EPOLLIN, .data = {.u64 = key}};
+  return epoll_ctl(events.get(), EPOLL_CTL_ADD, descriptor.get(), &event);
 }
 
 /// Closing is not enough while a child that is being started holds a copy.
@@ -36,21 +31,23 @@ void close_watched(const FileDescriptor& events, FileDescriptor& descriptor) {
 
 }  // namespace
 
-struct CommandRunner::Process {
-  enum class Stage { running, lingering, terminated, killed };
-
+struct CommandRunner::Command {
+  Ticket ticket;
   JobContext& context;
   std::function<void()> done;
-  pid_t leader = 0;
-  char* guarded = nullptr;
+  Trail trail;
   FileDescriptor exit_event;
   FileDescriptor output;
+  bool is_watched = false;  ///< If not, it is polled.
   std::optional<std::stop_callback<std::function<void()>>> on_stop;
 
-  Stage stage = Stage::running;
-  Steady deadline = Steady::max();
-  std::optional<siginfo_t> exit;
+  /// Whether the stopper has it, or has no need to.
+  std::atomic<bool> is_settled = false;
+  /// Set by the stopper, under the runner's lock.
+  bool is_gone = false;
   bool left_processes = false;
+
+  std::optional<siginfo_t> exit;
   std::string last_output;
 
   /// Takes a bounded amount, so that a flood from one command starves no other. Returns false at the end.
@@ -66,33 +63,6 @@ struct CommandRunner::Process {
       last_output.erase(0, last_output.size() - std::min(last_output.size(), kept));
     }
     return true;
-  }
-
-  /// Moves through the stages of ending. Returns true once it is over.
-  bool advance(Steady now) {
-    const bool is_gone = exit && !output &&
-                         (kill(-leader, 0) != 0 || (stage == Stage::terminated && !has_live_process(leader)));
-    if (is_gone || (exit && stage == Stage::killed && (!output || now >= deadline))) {
-      if (stage == Stage::terminated) signal_session(leader, SIGKILL);
-      return true;
-    }
-    if (exit && stage == Stage::running) enter(Stage::lingering, now + time_to_linger);
-    const bool must_stop = context.stop_token().stop_requested();
-    if (stage < Stage::terminated && (must_stop || now >= deadline)) {
-      left_processes = !must_stop;
-      signal_session(leader, SIGTERM);
-      signal_session(leader, SIGCONT);
-      enter(Stage::terminated, now + (exit ? time_to_linger : time_to_stop));
-    } else if (stage == Stage::terminated && now >= deadline) {
-      signal_session(leader, SIGKILL);
-      enter(Stage::killed, now + time_to_linger);
-    }
-    return false;
-  }
-
-  void enter(Stage next, Steady until) {
-    stage = next;
-    deadline = until;
   }
 
   void report(const siginfo_t& ending) {
@@ -111,24 +81,20 @@ struct CommandRunner::Process {
   }
 };
 
-CommandRunner::CommandRunner(int node_lock)
-    : events_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")),
+CommandRunner::CommandRunner(int node_lock, const Listeners& listeners)
+    : listeners_(listeners),
+      events_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")),
       wakeup_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
       nowhere_(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null")),
-      guard_(node_lock) {
-  watch_descriptor(events_, wakeup_, 0);
+      guard_(node_lock, cgroup_.folder()),
+      stopper_(cgroup_, listeners) {
+  checked(watch_descriptor(events_, wakeup_, 0), "epoll_ctl");
   thread_ = named_thread("detent-commands", [this](const std::stop_token& stop) { watch(stop); });
 }
 
 CommandRunner::~CommandRunner() {
   thread_.request_stop();
   wake();
-}
-
-std::size_t CommandRunner::most_at_once() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  return std::clamp<std::size_t>(files.rlim_cur * 2 / 5, 1, OrphanGuard::capacity);
 }
 
 void CommandRunner::hide(std::string name) {
@@ -141,102 +107,140 @@ void CommandRunner::hide_secrets_of(const HttpCall& call) {
   add_secret_variables(call, secret_);
 }
 
+// Jobs keep within their share of descriptors, but the rest of the program may not.
+decltype(auto) CommandRunner::when_there_is_room(const std::stop_token& stop, const auto& open) {
+  while (true) {
+    try {
+      return open();
+    } catch (const std::system_error& error) {
+      if (error.code().value() != EMFILE && error.code().value() != ENFILE) throw;
+      if (!is_short_of_files_.exchange(true))
+        listeners_.log(LogLevel::warning, fmt::format("{}; commands wait until there is room", error.what()));
+      if (!sleep_unless_stopped(stop, std::chrono::milliseconds(50))) throw;
+    }
+  }
+}
+
 void CommandRunner::start(JobContext& context, std::function<void()> done) {
+  const std::stop_token stop = context.stop_token();
+  OrphanGuard::Entry& guarded = when_there_is_room(stop, [&]() -> auto& {
+    const std::scoped_lock lock(mutex_);
+    return guard_.reserve();
+  });
   std::unique_lock lock(mutex_);
   const VariableNames secret = secret_;
+  std::unique_ptr<Command> owned(
+      new Command{++last_ticket_, context, std::move(done), {context, stop, guarded}});
   lock.unlock();
-  Spawn plan = plan_command(context, secret);
-  Pipe output = make_pipe();
-  fcntl(output.reader.get(), F_SETFL, O_NONBLOCK);
-  plan.descriptors = {nowhere_.get(), output.writer.get(), output.writer.get()};
-  auto process = std::make_unique<Process>(context, std::move(done));
-  process->output = std::move(output.reader);
+
+  Command& command = *owned;
+  command.on_stop.emplace(stop, [this, &command] { hand_to_stopper(command); });
+  try {
+    launch(command, secret);
+  } catch (...) {
+    context.fail(current_error());
+  }
 
   lock.lock();
-  plan.pid_text = process->guarded = guard_.reserve();
-  lock.unlock();
-  try {
-    const pid_t leader = process->leader = spawn(plan);
-    output.writer = FileDescriptor();
-    process->exit_event =
-        FileDescriptor(checked(static_cast<int>(syscall(SYS_pidfd_open, leader, 0)), "pidfd_open"));
-    process->on_stop.emplace(context.stop_token(), [this, leader] {
-      const std::scoped_lock stop_lock(mutex_);
-      ending_.insert(leader);
-      wake();
-    });
-    lock.lock();
-    watch_descriptor(events_, process->exit_event, leader);
-    watch_descriptor(events_, process->output, leader);
-    // A stop that came before now found no process to attend to.
-    if (context.stop_token().stop_requested()) {
-      ending_.insert(leader);
-      wake();
-    }
-    processes_[leader] = std::move(process);
-  } catch (const std::system_error&) {
-    if (lock) lock.unlock();
-    if (process->leader != 0) {
-      signal_session(process->leader, SIGKILL);
-      waitpid(process->leader, nullptr, 0);
-    }
-    process->on_stop.reset();
-    lock.lock();
-    guard_.release(process->guarded);
-    throw;
-  }
+  commands_[command.ticket] = std::move(owned);
+  command.is_watched = command.exit_event &&
+                       watch_descriptor(events_, command.exit_event, command.ticket) == 0 &&
+                       watch_descriptor(events_, command.output, command.ticket) == 0;
+  command.trail.is_starting = false;
+  if (command.is_watched) return;
+  to_attend_.insert(command.ticket);
+  wake();
+}
+
+void CommandRunner::launch(Command& command, const VariableNames& secret) {
+  Trail& trail = command.trail;
+  Spawn plan = plan_command(command.context, secret);
+  Pipe output = when_there_is_room(trail.stop, make_pipe);
+  is_short_of_files_ = false;
+  if (trail.stop.stop_requested()) throw Error("its command had not started");
+  fcntl(output.reader.get(), F_SETFL, O_NONBLOCK);
+  // So that another user can open /dev/stderr. Only who may trace a process that holds it has a path to it.
+  fchmod(output.writer.get(), 0666);
+  struct stat pipe{};
+  fstat(output.writer.get(), &pipe);
+  trail.guarded.set_output(trail.output = pipe.st_ino);
+
+  plan.descriptors = {nowhere_.get(), output.writer.get(), output.writer.get()};
+  plan.announce = [&trail](pid_t leader) {
+    trail.guarded.set_sessions({&leader, 1});
+    trail.leader = leader;
+  };
+  trail.leader = spawn(plan);
+  output.writer = FileDescriptor();
+  command.output = std::move(output.reader);
+  command.exit_event = FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, trail.leader.load(), 0)));
+}
+
+void CommandRunner::hand_to_stopper(Command& command) {
+  if (command.is_settled.exchange(true)) return;
+  stopper_.take(command.trail, [this, &command](bool left_processes) {
+    const std::scoped_lock lock(mutex_);
+    command.is_gone = true;
+    command.left_processes = left_processes;
+    to_attend_.insert(command.ticket);
+    wake();
+  });
 }
 
 void CommandRunner::wake() const { eventfd_write(wakeup_.get(), 1); }
 
 void CommandRunner::watch(const std::stop_token& stop) {
   std::array<epoll_event, 256> events{};
-  bool has_deadlines = false;
+  bool is_polling = false;
   while (!stop.stop_requested()) {
-    const int count = epoll_wait(events_.get(), events.data(), events.size(), has_deadlines ? 10 : -1);
-    for (int index = 0; index < count; ++index) {
+    const int count = epoll_wait(events_.get(), events.data(), events.size(), is_polling ? 10 : -1);
+    for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
       eventfd_t ignored = 0;
-      const pid_t leader = events.at(static_cast<std::size_t>(index)).data.fd;
-      leader == 0 ? void(eventfd_read(wakeup_.get(), &ignored)) : attend(leader);
+      event.data.u64 == 0 ? void(eventfd_read(wakeup_.get(), &ignored)) : attend(event.data.u64);
     }
     std::unique_lock lock(mutex_);
-    const std::set<pid_t> ending = ending_;
+    const std::set<Ticket> tickets = std::exchange(to_attend_, {});
     lock.unlock();
-    for (const pid_t leader : ending) attend(leader);
-    has_deadlines = !ending.empty();
+    for (const Ticket ticket : tickets) attend(ticket);
+    is_polling = !tickets.empty();
   }
 }
 
-void CommandRunner::attend(pid_t leader) {
+void CommandRunner::attend(Ticket ticket) {
   std::unique_lock lock(mutex_);
-  const auto found = processes_.find(leader);
-  if (found == processes_.end()) return void(ending_.erase(leader));
-  Process& process = *found->second;
+  const auto found = commands_.find(ticket);
+  if (found == commands_.end()) return;
+  Command& command = *found->second;
+  if (!command.is_watched) to_attend_.insert(ticket);
+  const bool is_gone = command.is_gone;
   lock.unlock();
 
-  if (!process.exit) {
+  const pid_t leader = command.trail.leader;  // Zero if it could not be started.
+  if (leader != 0 && !command.exit) {
     siginfo_t ending{};
     const int result = waitid(P_PID, static_cast<id_t>(leader), &ending, WEXITED | WNOHANG);
     if (result != 0 || ending.si_pid != 0) {
-      process.exit = ending;
-      close_watched(events_, process.exit_event);
+      command.exit = ending;
+      close_watched(events_, command.exit_event);
     }
   }
-  if (process.output && !process.read_output()) close_watched(events_, process.output);
-  const bool is_over = process.advance(std::chrono::steady_clock::now());
-  if (is_over) process.on_stop.reset();
-
-  lock.lock();
-  if (!is_over) {
-    if (process.stage != Process::Stage::running) ending_.insert(leader);
-    return;
+  if (command.output && !command.read_output()) {
+    close_watched(events_, command.output);
+    command.trail.output = 0;
   }
-  const std::unique_ptr<Process> over = std::move(processes_.extract(leader).mapped());
-  ending_.erase(leader);
-  guard_.release(over->guarded);
+  if (leader != 0 && !command.exit) return;
+  if (!is_gone) {
+    if (command.output || (leader != 0 && stopper_.may_have_members(leader))) return hand_to_stopper(command);
+    if (command.is_settled.exchange(true)) return;
+  }
+
+  command.on_stop.reset();
+  lock.lock();
+  const std::unique_ptr<Command> over = std::move(commands_.extract(ticket).mapped());
+  guard_.release(over->trail.guarded);
   lock.unlock();
   close_watched(events_, over->output);
-  over->report(over->exit.value_or(siginfo_t{}));
+  if (over->exit) over->report(*over->exit);
   over->done();
 }
 

@@ -5,46 +5,56 @@
 #include <unordered_map>
 
 #include "command_plan.hpp"
-#include "orphan_guard.hpp"
+#include "stopper.hpp"
 
 namespace detent::engine {
 
 /// Runs commands, with one thread to watch them all. A run ends when its shell has exited and nothing is left
-/// of its process group: what lingers is stopped, so that a task's concurrency limit holds for its processes
+/// of it but daemons: what lingers is stopped, so that a task's concurrency limit holds for its processes
 /// too.
 class CommandRunner final : public Runner {
  public:
-  explicit CommandRunner(int node_lock);
+  CommandRunner(int node_lock, const Listeners& listeners);
   /// No command may be running.
   ~CommandRunner() override;
 
+  /// It waits while the command's user is looked up and its folder is entered, which holds up no other call.
   void start(JobContext& context, std::function<void()> done) override;
 
   /// Keeps variables out of commands' environments.
   void hide(std::string name);
   void hide_secrets_of(const HttpCall& call);
 
-  /// How many commands and calls there are descriptors for.
-  static std::size_t most_at_once();
+  Params problems() const { return stopper_.problems(); }
 
  private:
-  struct Process;
-  using Steady = std::chrono::steady_clock::time_point;
+  struct Command;
+  using Ticket = std::uint64_t;
 
+  /// Repeats `open` for as long as it fails for want of descriptors, and no stop is requested.
+  decltype(auto) when_there_is_room(const std::stop_token& stop, const auto& open);
+  void launch(Command& command, const VariableNames& secret);
+  /// Does nothing if the command's end has been settled already.
+  void hand_to_stopper(Command& command);
   void watch(const std::stop_token& stop);
-  void attend(pid_t leader);
+  void attend(Ticket ticket);
   void wake() const;
 
+  const Listeners& listeners_;
   FileDescriptor events_;
   FileDescriptor wakeup_;
   FileDescriptor nowhere_;
+  Cgroup cgroup_;
+  std::atomic<bool> is_short_of_files_ = false;
 
   std::mutex mutex_;
   VariableNames secret_;
   OrphanGuard guard_;
-  std::unordered_map<pid_t, std::unique_ptr<Process>> processes_;
-  std::set<pid_t> ending_;  ///< Those with a deadline, which are attended to without an event.
+  Ticket last_ticket_ = 0;
+  std::unordered_map<Ticket, std::unique_ptr<Command>> commands_;  ///< Those that are past starting.
+  std::set<Ticket> to_attend_;                                     ///< Without an event.
 
+  Stopper stopper_;
   std::jthread thread_;
 };
 

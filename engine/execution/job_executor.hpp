@@ -113,12 +113,16 @@ class JobExecutor {
   std::vector<std::stop_source> apply_time();
   void note_progress();
   void wake_threads();
+  bool may_launch() const;
 
+  /// Returns false if the executor is closing.
+  bool await_launch(std::unique_lock<std::mutex>& lock);
   void run_on_this_thread(std::unique_lock<std::mutex>& lock);
 
   void start_threads();
   void dismiss_threads();
   void work();
+  void add_launcher();
   void launch();
   void keep_time();
   Runner& runner_for(const Task& task) const;
@@ -144,6 +148,9 @@ class JobExecutor {
   std::size_t slots_used_ = 0;
   std::size_t unreported_ = 0;
   int busy_threads_ = 0;
+  std::size_t launchers_ = 0;
+  std::list<Clock::Steady> launches_;  ///< When each that is under way began, by the system's clock.
+  bool is_timing_launches_ = false;    ///< Whether an idle launcher is looking out for one that stalls.
   bool has_told_progress_ = false;
   bool closing_ = false;
   Clock::Steady next_stale_check_;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
+#include <span>
 #include <vector>
 
 #include "base/file_descriptor.hpp"
@@ -8,32 +10,46 @@
 namespace detent::engine {
 
 /// Kills the commands of a scheduler that has died, even of kill -9. It is a small shell that waits for a
-/// pipe from this process to close, and then reads a shared table of session ids. It holds the node's lock
-/// until it has done, so nobody starts the tasks again while their processes live. Not thread-safe.
+/// pipe from this process to close, and then reads a shared table of commands. It holds the node's lock until
+/// their processes are gone, so nobody starts the tasks again meanwhile. Not thread-safe.
 class OrphanGuard {
  public:
   static constexpr std::size_t capacity = 10'000;
 
-  /// `node_lock` may be negative, for none.
-  explicit OrphanGuard(int node_lock) : node_lock_(node_lock) {}
+  /// One command, as words for the shell. It is used apart from the guard, and allocates nothing.
+  class Entry {
+   public:
+    /// Past the first few, the guard has to find them by their parents.
+    void set_sessions(std::span<const pid_t> sessions);
+    void set_output(ino_t pipe);
+    void clear();
+
+   private:
+    std::array<std::array<char, 8>, 5> sessions_;
+    std::array<char, 24> output_;
+  };
+
+  /// `node_lock` may be negative, for none. `cgroup` is a `Cgroup::folder`.
+  OrphanGuard(int node_lock, std::filesystem::path cgroup)
+      : node_lock_(node_lock), cgroup_(std::move(cgroup)) {}
   ~OrphanGuard();
   OrphanGuard(const OrphanGuard&) = delete;
   OrphanGuard& operator=(const OrphanGuard&) = delete;
 
-  /// A place for `Spawn::pid_text`. Starts the shell if it is not running.
-  char* reserve();
-  void release(char* place);
+  /// Starts the shell if it is not running. Throws std::system_error.
+  Entry& reserve();
+  void release(Entry& entry);
 
  private:
-  static constexpr std::size_t width = 8;
-  using Table = std::array<char, capacity * width>;
+  using Table = std::array<Entry, capacity>;
 
   void start();
 
   int node_lock_;
-  FileDescriptor table_file_;
+  std::filesystem::path cgroup_;
+  FileDescriptor table_file_;  ///< Only as long as the entries that have been used.
   Mapped<Table> table_;
-  std::vector<char*> free_;
+  std::vector<Entry*> free_;
   std::size_t used_ = 0;
   FileDescriptor lifeline_;
   pid_t shell_ = 0;

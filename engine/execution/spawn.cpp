@@ -1,18 +1,16 @@
 #include "spawn.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <detent/error.hpp>
-#include <detent/text.hpp>
+#include <detent/open_files.hpp>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
-#include <set>
 
 #include "base/file_descriptor.hpp"
 #include "engine/threads.hpp"
@@ -28,17 +26,6 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-std::vector<pid_t> processes_of_session(pid_t leader) {
-  std::vector<pid_t> pids;
-  std::error_code ignored;
-  for (std::filesystem::directory_iterator entry("/proc", ignored), end; entry != end;
-       entry.increment(ignored)) {
-    const auto pid = static_cast<pid_t>(to_integer(entry->path().filename().native()).value_or(0));
-    if (pid > 0 && getsid(pid) == leader) pids.push_back(pid);
-  }
-  return pids;
-}
-
 // What follows runs in the child of vfork, on the parent's memory: it may only make system calls.
 
 [[noreturn]] void give_up(const char* action, const std::string& subject) {
@@ -48,22 +35,51 @@ std::vector<pid_t> processes_of_session(pid_t leader) {
   _exit(127);
 }
 
-[[noreturn]] void become(const Spawn& plan, char* const* arguments, char* const* environment) {
-  setsid();
-  if (plan.pid_text != nullptr) {
-    std::array<char, 8> text{' ', ' ', ' ', ' ', ' ', ' ', ' ', ' '};
-    std::to_chars(text.begin(), text.end() - 1, syscall(SYS_getpid));
-    std::memcpy(plan.pid_text, text.data(), text.size());
+/// Not left to `exec`: a child that waits for its folder would hold the node's lock and others' pipes.
+void close_descriptors_from(int first, rlim_t limit) {
+  if (close_range(static_cast<unsigned>(first), ~0U, 0) == 0) return;
+  // Some containers forbid that call.
+  close(first);
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  if (folder < 0) {
+    for (rlim_t number = first; number < limit; ++number) close(static_cast<int>(number));
+    return;
   }
-  // Out of the way first, since one may have the number that another is to get.
+  alignas(dirent64) std::array<char, 4096> entries;
+  for (ssize_t size = 0; (size = getdents64(folder, entries.data(), entries.size())) > 0;) {
+    for (ssize_t offset = 0; offset < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[offset]);
+      int number = -1;
+      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), number);
+      if (number >= first && number != folder) close(number);
+      offset += entry->d_reclen;
+    }
+  }
+  close(folder);
+}
+
+void take_descriptors(const Spawn& plan, rlim_t limit) {
+  // Out of the way first, if one has the number that another is to get.
   const int count = static_cast<int>(plan.descriptors.size());
-  std::array<int, 8> moved{};
-  for (int index = 0; index < count; ++index)
-    moved[index] = fcntl(plan.descriptors[index], F_DUPFD_CLOEXEC, count);
+  std::array<int, 8> sources{};
   for (int index = 0; index < count; ++index) {
-    if (dup2(moved[index], index) < 0) give_up("pass descriptors to", plan.arguments.front());
+    const int source = plan.descriptors[index];
+    sources[index] = source < count ? fcntl(source, F_DUPFD, count) : source;
   }
-  close_range(static_cast<unsigned>(count), ~0U, CLOSE_RANGE_CLOEXEC);
+  for (int index = 0; index < count; ++index) {
+    if (dup2(sources[index], index) < 0) give_up("pass descriptors to", plan.arguments.front());
+  }
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  close_descriptors_from(count, std::exchange(files.rlim_cur, limit));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+[[noreturn]] void become(const Spawn& plan, char* const* arguments, char* const* environment,
+                         rlim_t open_files) {
+  setsid();
+  if (plan.announce) plan.announce(getpid());
+  take_descriptors(plan, open_files);
 
   // The C library's wrappers would change the user of every thread in the parent too.
   if (const auto& account = plan.account;
@@ -71,11 +87,12 @@ std::vector<pid_t> processes_of_session(pid_t leader) {
                   syscall(SYS_setgid, account->group) != 0 || syscall(SYS_setuid, account->id) != 0)) {
     give_up("become the user", account->name);
   }
-  if (!plan.folder.empty() && chdir(plan.folder.c_str()) != 0) give_up("enter the folder", plan.folder);
 
+  // Before the folder, so that TERM ends a wait for it.
   struct sigaction by_default{};
   for (int signal = 1; signal < NSIG; ++signal) sigaction(signal, &by_default, nullptr);
   sigprocmask(SIG_SETMASK, &by_default.sa_mask, nullptr);
+  if (!plan.folder.empty() && chdir(plan.folder.c_str()) != 0) give_up("enter the folder", plan.folder);
   execvpe(arguments[0], arguments, environment);
   give_up("run", plan.arguments.front());
 }
@@ -97,27 +114,12 @@ Account Account::find(const std::string& name) {
 pid_t spawn(const Spawn& plan) {
   const auto arguments = c_strings(plan.arguments);
   const auto environment = c_strings(plan.environment);
+  const rlim_t open_files = open_file_shares().command_limit;
   const SignalsBlocked blocked;
   const pid_t child =
       vfork();  // NOLINT(bugprone-unsafe-functions): posix_spawn cannot do what `become` does.
-  if (child == 0) become(plan, arguments.data(), environment.data());
+  if (child == 0) become(plan, arguments.data(), environment.data(), open_files);
   return checked(child, "cannot start a process");
-}
-
-void signal_session(pid_t leader, int signal) {
-  std::set<pid_t> groups{leader};
-  for (const pid_t pid : processes_of_session(leader)) groups.insert(getpgid(pid));
-  for (const pid_t group : groups) {
-    if (group > 1) kill(-group, signal);
-  }
-}
-
-bool has_live_process(pid_t leader) {
-  return std::ranges::any_of(processes_of_session(leader), [](pid_t pid) {
-    std::string stat;
-    std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), stat, '\0');
-    return !stat.empty() && stat.compare(stat.rfind(')') + 1, 2, " Z") != 0;
-  });
 }
 
 }  // namespace detent::engine

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace detent::engine {
 struct Account : User {
   std::vector<gid_t> groups;
 
-  /// This process's, for an empty name. Throws NotFound.
+  /// This process's, for an empty name. It may wait for a directory service. Throws NotFound.
   static Account find(const std::string& name);
 };
 
@@ -24,17 +25,13 @@ struct Spawn {
   std::optional<Account> account;
   /// Become its descriptors 0, 1, 2 and so on. It gets no others.
   std::vector<int> descriptors;
-  /// Where the child itself writes its pid, as eight bytes of text, before it runs anything.
-  char* pid_text = nullptr;
+  /// The child calls it with its pid before it runs anything. It may only store to memory that exists.
+  std::function<void(pid_t)> announce;
 };
 
-/// Starts a process as the leader of a new session, with default signal handling. If it cannot be set up, it
-/// says why on its standard error and exits with 127, as a shell would. Throws std::system_error.
+/// Starts a process as the leader of a new session, with default signal handling, and returns once it runs
+/// its program or has ended. If it cannot be set up, it says why on its standard error and exits with 127, as
+/// a shell would. Throws std::system_error.
 pid_t spawn(const Spawn& plan);
-
-/// Signals the leader's process group, and any other group that its session has made.
-void signal_session(pid_t leader, int signal);
-/// Whether the session has more than zombies, which a container's first process may be slow to reap.
-bool has_live_process(pid_t leader);
 
 }  // namespace detent::engine

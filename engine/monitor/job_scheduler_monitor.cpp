@@ -1,6 +1,7 @@
 #include "job_scheduler_monitor.hpp"
 
 #include <fmt/format.h>
+#include <detent/open_files.hpp>
 
 #include "revocation.hpp"
 #include "store/cluster/recovery.hpp"
@@ -30,12 +31,11 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
               setup.is_stepped ? EventDispatcher::Thread::callers : EventDispatcher::Thread::own),
       health_(setup.listeners),
       membership_(setup.store, setup.clock, setup.listeners, setup.options.node, capabilities),
-      commands_(membership_.journal().lock()),
+      commands_(membership_.journal().lock(), setup.listeners),
       executor_({setup.options.threads, setup.options.dry_run, setup.is_stepped, setup.clock, setup.listeners,
                  setup.classes, commands_, setup.http, membership_.journal(),
                  [this] { wakeup_.note_progress(); }}),
-      capacity_(
-          {setup.options.threads, static_cast<std::int64_t>(CommandRunner::most_at_once()), plans_ahead_}),
+      capacity_({setup.options.threads, static_cast<std::int64_t>(open_file_shares().jobs), plans_ahead_}),
       feed_(membership_, updater_, commands_, plans_ahead_),
       exchange_({setup.store, setup.clock, membership_, feed_, planner_, capacity_, executor_,
                  setup.options.misfire, plans_ahead_, setup.is_stepped}),
@@ -154,6 +154,7 @@ void JobSchedulerMonitor::poll() {
   next_poll_ = setup_.clock.steady() + poll_period;
   // Entries that wait for a calendar to open were given times by the old clock.
   if (clock_watch_.check(setup_.clock.now())) feed_.start_over();
+  membership_.set_problems(commands_.problems());
   if (auto capabilities = membership_.publish_capabilities())
     updater_.set_capabilities(std::move(*capabilities));
   std::vector<store::NodeRow> dead;

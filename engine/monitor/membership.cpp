@@ -49,6 +49,14 @@ void Membership::set_capabilities(store::Capabilities capabilities) {
   capabilities_ = std::make_shared<store::Capabilities>(std::move(capabilities));
 }
 
+void Membership::set_problems(Params problems) {
+  const std::scoped_lock lock(capabilities_mutex_);
+  if (problems == capabilities_->problems) return;
+  auto changed = std::make_shared<store::Capabilities>(*capabilities_);
+  changed->problems = std::move(problems);
+  capabilities_ = std::move(changed);
+}
+
 std::shared_ptr<const store::Capabilities> Membership::capabilities() const {
   const std::scoped_lock lock(capabilities_mutex_);
   return capabilities_;

@@ -28,6 +28,8 @@ class Membership {
   bool may_claim() const { return id_ != 0 && !is_draining_ && (!lease_ || lease_->is_valid()); }
 
   void set_capabilities(store::Capabilities capabilities);
+  /// They are published with the capabilities.
+  void set_problems(Params problems);
   /// If the capabilities have changed, stores the new ones and returns them.
   std::optional<store::Capabilities> publish_capabilities();
 

@@ -59,6 +59,7 @@ std::string Capabilities::encode() const {
   for (const std::string& name : classes) all["class " + name];
   for (const auto& [service, file] : files) all["service " + service] = encode_file(file);
   for (const std::string& name : hosts) all["host " + name];
+  for (const auto& [problem, service] : problems) all["problem " + problem] = service;
   if (http) all["http"];
   if (everything) all["everything"];
   return encode_params(all);
@@ -73,6 +74,7 @@ Capabilities Capabilities::decode(std::string_view text) {
     if (entry.starts_with("class ")) capabilities.classes.insert(name);
     if (entry.starts_with("service ")) capabilities.files.emplace(name, decode_file(value));
     if (entry.starts_with("host ")) capabilities.hosts.insert(name);
+    if (entry.starts_with("problem ")) capabilities.problems.emplace(name, value);
   }
   return capabilities;
 }

@@ -23,6 +23,7 @@ struct Capabilities {
   Names hosts;  ///< Its name, its machine's names and its addresses, in lower case.
   bool http = false;
   bool everything = false;
+  Params problems;  ///< What is wrong on the node: sentences, each with the service that it concerns.
 
   /// What a node would need that this one lacks, such as `has the class 'x'`. Nothing, if it can run the
   /// task.

@@ -62,6 +62,8 @@ std::map<std::string, std::vector<std::string>> file_problems(Transaction& trans
       std::string problem = file_problem(node.name, service, file, services, transaction.now());
       if (!problem.empty()) problems[service].push_back(std::move(problem));
     }
+    for (const auto& [problem, service] : capabilities.problems)
+      problems[service].push_back(fmt::format("on node {}, {}", node.name, problem));
   }
   return problems;
 }

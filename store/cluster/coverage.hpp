@@ -19,7 +19,7 @@ class Coverage {
 std::string loader_name(std::string_view node);
 /// The lineages that live nodes serve, leaving out this process's node of that name.
 std::set<Version> served_by_others(Transaction& transaction, std::string_view node);
-/// How live nodes' files differ from what is in force, by service.
+/// How live nodes' files differ from what is in force, and the problems that they report, by service.
 std::map<std::string, std::vector<std::string>> file_problems(Transaction& transaction);
 
 }  // namespace detent::store

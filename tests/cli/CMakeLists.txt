@@ -9,8 +9,8 @@ add_library(probe_plugin MODULE probe_plugin.cpp)
 target_include_directories(probe_plugin PRIVATE $<TARGET_PROPERTY:greeter_plugin,INCLUDE_DIRECTORIES>)
 
 detent_test(cli SOURCES ../support/sqlite_under_test.cpp
-                        control_test.cpp fields_test.cpp looking_test.cpp manual_test.cpp offline_test.cpp
-                        processes_test.cpp run_test.cpp upgrade_test.cpp
+                        commands_test.cpp control_test.cpp fields_test.cpp looking_test.cpp manual_test.cpp
+                        offline_test.cpp processes_test.cpp run_test.cpp stopping_test.cpp upgrade_test.cpp
             LIBRARIES detent::detent nlohmann_json::nlohmann_json SQLite3::SQLite3)
 target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR})
 detent_test(promises SOURCES promises_test.cpp LIBRARIES detent::detent)

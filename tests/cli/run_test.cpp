@@ -173,17 +173,15 @@ TEST_CASE_FIXTURE(Site, "an output that is blocked or closed stops nothing") {
   for (const int end : ends) close(end);
 }
 
-TEST_CASE_FIXTURE(Site, "what the parent left ignored or limited does not reach jobs") {
-  ok({"add", "probe", "--command", "ulimit -n; yes | head -n 1; exit 5"});
+TEST_CASE_FIXTURE(Site, "what the parent left ignored or blocked does not reach jobs") {
+  ok({"add", "probe", "--command", "yes | head -n 1; exit 5"});
   Process scheduler(
-      {"sh", "-c", "ulimit -Sn 100; exec env --ignore-signal=CHLD,PIPE --block-signal=TERM \"$0\" run <&-",
-       DETENT_PROGRAM},
+      {"sh", "-c", "exec env --ignore-signal=CHLD,PIPE --block-signal=TERM \"$0\" run <&-", DETENT_PROGRAM},
       launch);
   ok({"fire", "probe"});
   const Run run = await("probe", RunStatus::failed).front();
   CHECK_HAS(run.message, "5");
-  CHECK(std::stoi(run.output) > 100);
-  CHECK(run.output.ends_with("\ny\n"));
+  CHECK(run.output == "y\n");
   CHECK(scheduler.stop() == 0);
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -83,15 +82,6 @@ void leave_init_behind() {
   if (child > 0) be_init(child, signals);
   // Out of the terminal's reach, or one Ctrl-C would arrive twice.
   setsid();
-}
-
-void raise_open_file_limit() {
-  // Jobs inherit the limit, and some programs loop over every possible descriptor.
-  constexpr rlim_t enough = 65'536;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, enough));
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Signals::Signals() {

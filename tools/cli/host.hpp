@@ -19,9 +19,6 @@ void hide_database_urls(std::span<char*> arguments);
 /// that the kernel hands it. The scheduler thus waits for its own children only. Call it before any thread.
 void leave_init_behind();
 
-/// Each command and HTTP call under way holds descriptors, and the usual soft limit is 1024.
-void raise_open_file_limit();
-
 /// Catches the signals that steer `detent run`, and those that would end it when a write fails. They are
 /// caught rather than blocked or ignored, because a job's process would inherit that. Make only one.
 class Signals {

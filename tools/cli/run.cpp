@@ -7,6 +7,7 @@
 #include "cli/words.hpp"
 
 #include <detent/http.hpp>
+#include <detent/open_files.hpp>
 #include <detent/tasks_file.hpp>
 
 #include <fmt/format.h>

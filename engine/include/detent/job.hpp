@@ -70,6 +70,7 @@ class Runner {
   virtual ~Runner() = default;
   /// Starts the job without blocking, and calls `done` once, from any thread, when it has ended. It must end
   /// soon after a stop is requested. `context` is valid until `done` is called, and must not be used after.
+  /// Several threads may call it at once.
   virtual void start(JobContext& context, std::function<void()> done) = 0;
   /// For a task that sets no timeout.
   virtual std::optional<Duration> default_timeout() const { return std::nullopt; }

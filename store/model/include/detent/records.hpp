@@ -139,9 +139,10 @@ NodeInfo::State parse_node_state(std::string_view text);
 
 struct ServiceInfo {
   std::string name;
-  std::string file;                   ///< Empty unless a tasks.xml declares it.
-  std::string load_error;             ///< Why the latest reload was refused. Empty once a good one is loaded.
-  std::vector<std::string> problems;  ///< How live nodes' files or zones differ from what is in force.
+  std::string file;        ///< Empty unless a tasks.xml declares it.
+  std::string load_error;  ///< Why the latest reload was refused. Empty once a good one is loaded.
+  std::vector<std::string>
+      problems;  ///< Live nodes' files or zones that differ, and runs that will not stop.
 };
 
 /// Results come oldest first, unless `soonest_first`.
