@@ -1,13 +1,13 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <csignal>
 #include <deque>
 #include <detent/error.hpp>
 #include <detent/http.hpp>
+#include <detent/open_files.hpp>
 #include <mutex>
 #include <span>
 #include <thread>
@@ -22,12 +22,6 @@ namespace {
 
 /// Starting a burst in steps lets later calls use the connections that earlier ones have finished with.
 constexpr int starts_per_turn = 32;
-
-std::size_t connection_limit() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  return std::clamp<rlim_t>(files.rlim_cur / 2, 1, 10'000);
-}
 
 /// Drives every call from one thread. With epoll, a turn costs nothing for the calls that are only waiting.
 class CallLoop {
@@ -186,7 +180,7 @@ class CallLoop {
     return 0;
   }
 
-  const std::size_t limit_ = connection_limit();
+  const std::size_t limit_ = open_file_shares().jobs;
   const FileDescriptor epoll_{checked(epoll_create1(EPOLL_CLOEXEC), "cannot start HTTP calls")};
   const FileDescriptor wake_{checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "cannot start HTTP calls")};
   const std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{

@@ -1,7 +1,6 @@
 #include "server/transport.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -11,6 +10,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <detent/open_files.hpp>
 #include <detent/text.hpp>
 #include <list>
 #include <thread>
@@ -29,13 +29,6 @@ constexpr seconds idle_limit{75};
 constexpr seconds head_time_limit{10};
 constexpr seconds body_time_limit{30};
 constexpr seconds linger_limit{5};
-
-/// Leaves most of the process's descriptors to the store and the jobs.
-std::size_t connection_limit() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  return std::clamp<rlim_t>(files.rlim_cur / 4, 1, 1024);
-}
 
 tcp::endpoint parse_address(asio::io_context& io, std::string_view address) {
   const auto colon = address.rfind(':');
@@ -103,7 +96,7 @@ class Transport::Hub {
   void accept();
 
   const Handler handler;
-  const std::size_t limit = connection_limit();
+  const std::size_t limit = open_file_shares().clients;
   std::size_t open = 0;
   /// The connections that wait for their peer with no request under way, longest first. At the limit, the
   /// first gives up its place, so that those who send nothing can keep nobody out.

@@ -9,8 +9,7 @@
 namespace detent {
 
 /// Makes the calls of HTTP tasks, all on one thread that starts with the first call. Give it to
-/// `Scheduler::register_http`. Calls in flight use up to half of the process's limit on open files; more
-/// wait their turn.
+/// `Scheduler::register_http`. Calls in flight keep within `open_file_shares`; more wait their turn.
 std::unique_ptr<Runner> make_http_runner();
 
 /// Whether making the call reads `${env:NAME}` or `${file:PATH}`.
