@@ -30,6 +30,8 @@ class Membership {
   bool may_claim() const { return id_ != 0 && !is_draining_ && (!lease_ || lease_->is_valid()); }
 
   void set_capabilities(store::Capabilities capabilities);
+  /// They are published with the capabilities.
+  void set_problems(Params problems);
   /// Stores the capabilities if they have changed. Returns them if `set_capabilities` changed them.
   std::optional<store::Capabilities> publish_capabilities(const std::set<store::Id>& lacks_secrets_of);
 

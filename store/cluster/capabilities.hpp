@@ -30,6 +30,7 @@ struct Capabilities {
   /// The HTTP tasks with a secret that it cannot read. It takes them only if no other node has their secrets.
   std::set<Id> lacks_secrets_of;
   std::shared_ptr<const OwnFolders> folders;  ///< Not stored. It may be null.
+  Params problems;  ///< What is wrong on the node: sentences, each with the service that it concerns.
 
   /// What a node would need that this one lacks, such as `has the class 'x'`. Nothing, if it can run the
   /// task.
