@@ -1,5 +1,6 @@
 #include "machine.hpp"
 
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <pwd.h>
@@ -8,8 +9,12 @@
 
 #include <array>
 #include <climits>
+#include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <memory>
+
+#include "boot_clock.hpp"
 
 namespace detent {
 
@@ -23,6 +28,24 @@ std::uint64_t boot_id() {
   std::string id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
   return id.empty() ? 0 : stable_hash(id);
+}
+
+std::string process_place() {
+  // Machines that are cloned share an id, and containers may have none.
+  std::string id;
+  std::ifstream("/etc/machine-id") >> id;
+  std::error_code unknown;
+  return fmt::format("{:x} {:x} {}", id.empty() ? 0 : stable_hash(id + host_name()), boot_id(),
+                     std::filesystem::read_symlink("/proc/self/ns/pid", unknown).native());
+}
+
+bool has_ended(std::string_view place, pid_t pid, std::chrono::milliseconds ago) {
+  const std::string here = process_place();
+  const auto ours = split(here, " ");
+  const auto theirs = split(place, " ");
+  if (theirs.size() != 3 || theirs[1] == "0" || theirs[2].empty()) return false;
+  if (theirs[1] == ours[1]) return theirs[2] == ours.back() && kill(pid, 0) != 0 && errno == ESRCH;
+  return theirs[0] != "0" && theirs[0] == ours[0] && BootClock::now().time_since_epoch() < ago;
 }
 
 std::set<std::string, std::less<>> local_hosts() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -15,6 +16,12 @@ std::string host_name();
 
 /// Differs after each reboot, and from machine to machine. Zero if it cannot be told.
 std::uint64_t boot_id();
+
+/// Names this process's machine, its boot and its namespace of process ids.
+std::string process_place();
+/// Whether a process that was in that place `ago` has certainly ended: it was here and is gone, or this
+/// machine has rebooted since.
+bool has_ended(std::string_view place, pid_t pid, std::chrono::milliseconds ago);
 
 /// Its names, in lower case, and its addresses.
 std::set<std::string, std::less<>> local_hosts();

@@ -7,7 +7,7 @@
 #include "base/utf8.hpp"
 #include "listeners.hpp"
 #include "shared.hpp"
-#include "store/cluster/nodes.hpp"
+#include "store/cluster/recovery.hpp"
 #include "store/definitions/calendars.hpp"
 #include "store/definitions/declare.hpp"
 #include "store/operations/backfill.hpp"
@@ -195,6 +195,10 @@ std::vector<RunId> Control::backfill(const Target& trigger, Instant from, Instan
   std::vector<RunId> runs;
   shared_->edit(actor_, [&](Transaction& t) { runs = store::backfill(t, trigger, from, to, options); });
   return runs;
+}
+
+void Control::declare_dead(std::string_view node) {
+  shared_->edit(actor_, [&](Transaction& t) { store::declare_dead(t, node); });
 }
 
 void Control::drain(std::string_view node, bool draining) {

@@ -67,7 +67,7 @@ class Explainer {
       }
     }
     explain_history();
-    explain_waiting(task.task, triggers);
+    if (!explain_awaited(task.task)) explain_waiting(task.task, triggers);
     explain_next(triggers);
     return std::move(answer_);
   }
@@ -180,6 +180,22 @@ class Explainer {
     return fmt::format("run {}{} for {} {}{}", run.id,
                        run.attempt > 1 ? fmt::format(" (attempt {})", run.attempt) : "",
                        when(run.scheduled_time), run.finished_time ? "" : "is ", to_string(run.status));
+  }
+
+  /// Returns whether a slot of the task is kept for a node that is out of touch.
+  bool explain_awaited(const Task& task) {
+    std::size_t told = 0;
+    for (const NodeInfo& node : control_.nodes()) {
+      for (const NodeInfo::Awaited& one : node.awaited) {
+        if (one.service != task.service || one.task != task.name || told++ >= most_triggers) continue;
+        say("waiting",
+            fmt::format(
+                "node {0} is out of touch, and may still be running run {1}, which keeps its slot until {2}. "
+                "If the node has died, say so with 'detent drain {0} --dead'",
+                node.name, one.run, when(one.until)));
+      }
+    }
+    return told > 0;
   }
 
   void explain_waiting(const Task& task, const std::vector<TriggerInfo>& triggers) {

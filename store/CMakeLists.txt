@@ -15,7 +15,7 @@ detent_library(store
   definitions/calendars.cpp definitions/check.cpp definitions/declare.cpp definitions/put.cpp
   definitions/file_versions.cpp definitions/machine_zone.cpp definitions/sql_edits.cpp
   cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
-  cluster/recovery.cpp
+  cluster/recovery.cpp cluster/takeover.cpp
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp
   upkeep/ages.cpp upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
   job_store.cpp)

@@ -65,18 +65,9 @@ Spawn plan_command(JobContext& context, const VariableNames& secret) {
 }
 
 void add_secret_variables(const HttpCall& call, VariableNames& secret) {
-  const auto add_from = [&](std::string_view text) {
-    constexpr std::string_view opening = "${env:";
-    for (auto at = text.find(opening); at != std::string_view::npos; at = text.find(opening)) {
-      text.remove_prefix(at + opening.size());
-      const std::string_view name = text.substr(0, text.find('}'));
-      secret.emplace(trim(name));
-      text.remove_prefix(name.size());
-    }
-  };
-  for (const std::string& url : call.urls) add_from(url);
-  for (const auto& [name, value] : call.headers) add_from(value);
-  add_from(call.body);
+  for (SecretName& one : secrets_of(call)) {
+    if (one.source == SecretName::Source::env) secret.insert(std::move(one.name));
+  }
 }
 
 }  // namespace detent::engine

@@ -14,6 +14,7 @@
 
 #include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
+#include "store/cluster/takeover.hpp"
 
 namespace detent::engine {
 namespace {
@@ -49,6 +50,7 @@ struct CommandRunner::Command {
 
   std::optional<siginfo_t> exit;
   std::string last_output;
+  BootClock::time_point started = BootClock::now();
 
   /// Takes a bounded amount, so that a flood from one command starves no other. Returns false at the end.
   bool read_output() {
@@ -81,8 +83,9 @@ struct CommandRunner::Command {
   }
 };
 
-CommandRunner::CommandRunner(int node_lock, const Listeners& listeners)
-    : listeners_(listeners),
+CommandRunner::CommandRunner(int node_lock, const Takeovers& takeovers, const Listeners& listeners)
+    : takeovers_(takeovers),
+      listeners_(listeners),
       events_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")),
       wakeup_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
       nowhere_(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null")),
@@ -107,6 +110,33 @@ void CommandRunner::hide_secrets_of(const HttpCall& call) {
   add_secret_variables(call, secret_);
 }
 
+OrphanGuard::Deadline CommandRunner::deadline_of(const Command& command) const {
+  // After this node's own KILL would have come, and before the slot is free.
+  constexpr auto margin = std::chrono::seconds(2);
+  const Task& task = command.context.task();
+  const auto takeover = takeovers_.deadline_of(task);
+  if (!takeover) return std::nullopt;
+  if (!task.timeout || *task.timeout >= std::chrono::ceil<Duration>(*takeover - command.started))
+    return *takeover - margin;
+  const auto timed_out = std::max(command.started + *task.timeout + store::time_to_yield,
+                                  takeovers_.last_contact().value_or(command.started) + store::lease);
+  return std::min(*takeover, timed_out) - margin;
+}
+
+void CommandRunner::update_guard() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::pair<OrphanGuard::Entry*, OrphanGuard::Deadline>> deadlines;
+  deadlines.reserve(commands_.size());
+  for (const auto& [ticket, command] : commands_)
+    deadlines.emplace_back(&command->trail.guarded, deadline_of(*command));
+  guard_.set_deadlines(deadlines);
+}
+
+void CommandRunner::restart_guard() {
+  const std::scoped_lock lock(mutex_);
+  guard_.restart();
+}
+
 // Jobs keep within their share of descriptors, but the rest of the program may not.
 decltype(auto) CommandRunner::when_there_is_room(const std::stop_token& stop, const auto& open) {
   while (true) {
@@ -125,12 +155,13 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   const std::stop_token stop = context.stop_token();
   OrphanGuard::Entry& guarded = when_there_is_room(stop, [&]() -> auto& {
     const std::scoped_lock lock(mutex_);
-    return guard_.reserve();
+    return guard_.reserve(takeovers_.last_contact().has_value());
   });
   std::unique_lock lock(mutex_);
   const VariableNames secret = secret_;
   std::unique_ptr<Command> owned(
       new Command{++last_ticket_, context, std::move(done), {context, stop, guarded}});
+  guard_.set_deadline(guarded, deadline_of(*owned));
   lock.unlock();
 
   Command& command = *owned;

@@ -6,6 +6,7 @@
 
 #include "command_plan.hpp"
 #include "stopper.hpp"
+#include "takeovers.hpp"
 
 namespace detent::engine {
 
@@ -14,7 +15,7 @@ namespace detent::engine {
 /// too.
 class CommandRunner final : public Runner {
  public:
-  CommandRunner(int node_lock, const Listeners& listeners);
+  CommandRunner(int node_lock, const Takeovers& takeovers, const Listeners& listeners);
   /// No command may be running.
   ~CommandRunner() override;
 
@@ -27,12 +28,18 @@ class CommandRunner final : public Runner {
 
   Params problems() const { return stopper_.problems(); }
 
+  /// Tells the guard when to kill each command if this process is suspended.
+  void update_guard();
+  /// Has a guard hold the node's lock anew.
+  void restart_guard();
+
  private:
   struct Command;
   using Ticket = std::uint64_t;
 
   /// Repeats `open` for as long as it fails for want of descriptors, and no stop is requested.
   decltype(auto) when_there_is_room(const std::stop_token& stop, const auto& open);
+  OrphanGuard::Deadline deadline_of(const Command& command) const;
   void launch(Command& command, const VariableNames& secret);
   /// Does nothing if the command's end has been settled already.
   void hand_to_stopper(Command& command);
@@ -40,6 +47,7 @@ class CommandRunner final : public Runner {
   void attend(Ticket ticket);
   void wake() const;
 
+  const Takeovers& takeovers_;
   const Listeners& listeners_;
   FileDescriptor events_;
   FileDescriptor wakeup_;

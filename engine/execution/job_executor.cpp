@@ -125,8 +125,8 @@ bool JobExecutor::begin(Queue& from) {
   const auto held = from.begin();
   Execution& execution = *held->execution;
   const store::RunRow& run = execution.claim().run;
-  const Clock::Steady deadline = start_deadline_;
-  if (is_halted_ || (deadline != Clock::Steady::max() && std::chrono::steady_clock::now() > deadline) ||
+  const BootClock::time_point deadline = start_deadline_;
+  if (is_halted_ || (deadline != BootClock::time_point::max() && BootClock::now() > deadline) ||
       (!run.by_hand && std::ranges::count(held->lane->uninstalled, run.trigger_id) != 0)) {
     give_back(from, held);
     return false;
@@ -420,12 +420,28 @@ std::vector<store::Id> JobExecutor::withdraw_locked(const Selector& selector,
   return seqs;
 }
 
+std::vector<store::Id> JobExecutor::disown(const Selector& selector) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<store::Id> seqs;
+  for (const Held& held : running_) {
+    store::RunRow& run = held.execution->claim().run;
+    seqs.push_back(run.seq);
+    if (selector(run)) run.node = 0;
+  }
+  return seqs;
+}
+
 void JobExecutor::stop(const Selector& selector, RunStatus status, const std::string& message) {
+  stop_attempts([&](const store::Attempt& attempt) { return selector(attempt.run); }, status, message);
+}
+
+void JobExecutor::stop_attempts(const std::function<bool(const store::Attempt&)>& selector, RunStatus status,
+                                const std::string& message) {
   std::vector<std::stop_source> sources;
   {
     const std::scoped_lock lock(mutex_);
     for (Held& held : running_) {
-      if (selector(held.execution->claim().run)) sources.push_back(held.execution->stop_as(status, message));
+      if (selector(held.execution->claim())) sources.push_back(held.execution->stop_as(status, message));
     }
   }
   for (std::stop_source& source : sources) source.request_stop();

@@ -5,6 +5,7 @@
 #include <list>
 #include <thread>
 
+#include "base/boot_clock.hpp"
 #include "engine/listeners.hpp"
 #include "engine/store_clock.hpp"
 #include "gates.hpp"
@@ -64,8 +65,13 @@ class JobExecutor {
   std::vector<store::Id> withdraw(const Selector& selector, std::string_view cancel_because = {});
   /// Tells the selected jobs under way to stop, and has them end with `status`.
   void stop(const Selector& selector, RunStatus status, const std::string& message);
-  /// No claim starts after this moment of the system's steady clock; they are given back instead.
-  void start_only_until(Clock::Steady deadline) { start_deadline_ = deadline; }
+  void stop_attempts(const std::function<bool(const store::Attempt&)>& selector, RunStatus status,
+                     const std::string& message);
+  /// Gives no node to the selected jobs that are under way, since the store has ended their claims. Returns
+  /// the seqs of all that are under way.
+  std::vector<store::Id> disown(const Selector& selector);
+  /// No claim starts after this moment; they are given back instead.
+  void start_only_until(BootClock::time_point deadline) { start_deadline_ = deadline; }
   void start_nothing_more() { is_halted_ = true; }
   /// `Journal::put_back`, while no job starts or ends.
   void put_journal_back() {
@@ -133,7 +139,7 @@ class JobExecutor {
   Runner& runner_for(const Task& task) const;
 
   const Setup setup_;
-  std::atomic<Clock::Steady> start_deadline_ = Clock::Steady::max();
+  std::atomic<BootClock::time_point> start_deadline_ = BootClock::time_point::max();
   std::atomic<bool> is_halted_ = false;
 
   mutable std::mutex mutex_;

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <charconv>
+#include <csignal>
 
 #include "process_table.hpp"
 #include "spawn.hpp"
@@ -65,25 +67,41 @@ kill_living() {
       [ -e "$CGROUP/cgroup.kill" ] && echo "$pid" > "$CGROUP/cgroup.procs" && echo 1 > "$CGROUP/cgroup.kill"; }
   done
 }
+# Those whose deadlines are after $1 and no later than $2. An entry begins with its deadline, or `d0`.
+kill_commands() {
+  round=1
+  for word in $(command -p sed 1d /proc/self/fd/3); do
+    case $word in
+      d*) is_due=$((${word#d} > $1 && ${word#d} <= $2));;
+      o*_) : $(($word = is_due));;
+      *[!0-9]*) ;;
+      *) [ "$is_due" = 0 ] || adopt "$word";;
+    esac
+  done
+  [ "$groups" ] || return
+  adopt_writers
+  while look; [ "$living$groups" ]; do
+    [ "$grown" ] && [ $round -lt 10 ] && continue
+    kill_living
+    [ $round = 20 ] && echo "the scheduler has died, and its runs keep their slots until these processes end," \
+      "which cannot be stopped:$living" >&5
+    if [ $round -lt 100 ]; then command -p sleep 0.02; else command -p sleep 1; fi
+  done
+}
+watch_deadlines() {
+  done_until=0
+  while command -p sleep 1 && kill -0 $$; do
+    IFS=. read -r now _ < /proc/uptime && read -r first < /proc/self/fd/3 &&
+      [ "${first#d}" -gt 0 ] && [ "${first#d}" -le "$now" ] || continue
+    (kill_commands "$done_until" "$now")
+    done_until=$now
+  done
+}
 
+[ -z "$DEADLINES" ] || { watch_deadlines 4<&- 5>&- & watcher=$!; }
 read -r _
-round=1
-for word in $(command -p cat <&3); do
-  case $word in
-    o*_) : $(($word = 1));;
-    *[!0-9]*) ;;
-    *) adopt "$word";;
-  esac
-done
-[ "$groups" ] || exit 0
-adopt_writers
-while look; [ "$living$groups" ]; do
-  [ "$grown" ] && [ $round -lt 10 ] && continue
-  kill_living
-  [ $round = 20 ] && echo "the scheduler has died, and its runs keep their slots until these processes end," \
-    "which cannot be stopped:$living" >&5
-  if [ $round -lt 100 ]; then command -p sleep 0.02; else command -p sleep 1; fi
-done
+[ -z "$watcher" ] || kill -KILL "$watcher"
+kill_commands -1 999999999999
 [ ! -d "$CGROUP" ] || command -p rmdir "$CGROUP")sh";
 
 std::string guard_program() {
@@ -97,6 +115,15 @@ std::array<char, size> blanks() {
   std::array<char, size> text;
   text.fill(' ');
   return text;
+}
+
+std::array<char, 16> deadline_word(OrphanGuard::Deadline deadline, char end = ' ') {
+  auto word = blanks<16>();
+  const auto uptime =
+      std::chrono::floor<std::chrono::seconds>(deadline.value_or(BootClock::time_point()).time_since_epoch());
+  fmt::format_to_n(word.begin(), word.size(), "d{}", uptime.count());
+  word.back() = end;
+  return word;
 }
 
 }  // namespace
@@ -120,19 +147,24 @@ void OrphanGuard::Entry::set_output(ino_t pipe) {
 
 void OrphanGuard::Entry::clear() {
   set_sessions({});
+  deadline_ = deadline_word({});
   output_ = blanks<24>();
 }
 
 OrphanGuard::~OrphanGuard() {
+  close_on_fork_.reset();
   lifeline_ = FileDescriptor();
   if (shell_ != 0) waitpid(shell_, nullptr, 0);
 }
 
-OrphanGuard::Entry& OrphanGuard::reserve() {
+OrphanGuard::Entry& OrphanGuard::reserve(bool watches_deadlines) {
+  watches_deadlines_ = watches_deadlines;
   if (shell_ == 0 || waitpid(shell_, nullptr, WNOHANG) != 0) start();
   if (free_.empty()) {
-    checked(ftruncate(table_file_.get(), static_cast<off_t>((used_ + 1) * sizeof(Entry))), "ftruncate");
-    release(table_->at(used_++));
+    checked(ftruncate(table_file_.get(),
+                      static_cast<off_t>(offsetof(Table, entries) + (used_ + 1) * sizeof(Entry))),
+            "ftruncate");
+    release(table_->entries.at(used_++));
   }
   Entry* entry = free_.back();
   free_.pop_back();
@@ -144,22 +176,51 @@ void OrphanGuard::release(Entry& entry) {
   free_.push_back(&entry);
 }
 
+void OrphanGuard::restart() {
+  if (shell_ == 0) return;
+  // Before its pipe is closed, at which it would kill the commands.
+  kill(-shell_, SIGKILL);
+  waitpid(shell_, nullptr, 0);
+  start();
+}
+
+void OrphanGuard::set_deadline(Entry& entry, Deadline deadline) {
+  if (!deadline) return;
+  entry.deadline_ = deadline_word(deadline);
+  first_deadline_ = std::min(*deadline, first_deadline_.value_or(*deadline));
+  table_->first_deadline = deadline_word(first_deadline_, '\n');
+}
+
+void OrphanGuard::set_deadlines(std::span<const std::pair<Entry*, Deadline>> deadlines) {
+  if (!table_) return;
+  first_deadline_.reset();
+  for (const auto& [entry, deadline] : deadlines) {
+    entry->deadline_ = deadline_word(deadline);
+    if (deadline) first_deadline_ = std::min(*deadline, first_deadline_.value_or(*deadline));
+  }
+  table_->first_deadline = deadline_word(first_deadline_, '\n');
+}
+
 void OrphanGuard::start() {
   shell_ = 0;
   if (!table_) {
     table_file_ = FileDescriptor(checked(memfd_create("sessions", MFD_CLOEXEC), "memfd_create"));
+    checked(ftruncate(table_file_.get(), offsetof(Table, entries)), "ftruncate");
     table_ = map_file<Table>(table_file_);
+    table_->first_deadline = deadline_word({}, '\n');
   }
   const FileDescriptor nowhere(checked(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null"));
   const auto if_open = [&](int descriptor) {
     return fcntl(descriptor, F_GETFD) >= 0 ? descriptor : nowhere.get();
   };
   Pipe lifeline = make_pipe();
-  shell_ = spawn({.arguments = {"/bin/sh", "-c", guard_program(), "orphan-guard"},
-                  .environment = {"CGROUP=" + cgroup_.string()},
-                  .folder = "/",
-                  .descriptors = {lifeline.reader.get(), nowhere.get(), nowhere.get(), table_file_.get(),
-                                  if_open(node_lock_), if_open(STDERR_FILENO)}});
+  shell_ =
+      spawn({.arguments = {"/bin/sh", "-c", guard_program(), "orphan-guard"},
+             .environment = {"CGROUP=" + cgroup_.string(), watches_deadlines_ ? "DEADLINES=1" : "DEADLINES="},
+             .folder = "/",
+             .descriptors = {lifeline.reader.get(), nowhere.get(), nowhere.get(), table_file_.get(),
+                             if_open(node_lock_), if_open(STDERR_FILENO)}});
+  close_on_fork_.emplace(lifeline.writer.get());
   lifeline_ = std::move(lifeline.writer);
 }
 

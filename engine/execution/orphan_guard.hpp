@@ -2,19 +2,24 @@
 
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "base/boot_clock.hpp"
+#include "base/close_on_fork.hpp"
 #include "base/file_descriptor.hpp"
 
 namespace detent::engine {
 
 /// Kills the commands of a scheduler that has died, even of kill -9. It is a small shell that waits for a
 /// pipe from this process to close, and then reads a shared table of commands. It holds the node's lock until
-/// their processes are gone, so nobody starts the tasks again meanwhile. Not thread-safe.
+/// their processes are gone, so nobody starts the tasks again meanwhile. It also kills a command whose
+/// deadline passes, which a suspended scheduler could not. Not thread-safe.
 class OrphanGuard {
  public:
   static constexpr std::size_t capacity = 10'000;
+  using Deadline = std::optional<BootClock::time_point>;
 
   /// One command, as words for the shell. It is used apart from the guard, and allocates nothing.
   class Entry {
@@ -25,6 +30,8 @@ class OrphanGuard {
     void clear();
 
    private:
+    friend OrphanGuard;
+    std::array<char, 16> deadline_;
     std::array<std::array<char, 8>, 5> sessions_;
     std::array<char, 24> output_;
   };
@@ -37,11 +44,20 @@ class OrphanGuard {
   OrphanGuard& operator=(const OrphanGuard&) = delete;
 
   /// Starts the shell if it is not running. Throws std::system_error.
-  Entry& reserve();
+  Entry& reserve(bool watches_deadlines);
   void release(Entry& entry);
+  /// Replaces the shell, if it is running.
+  void restart();
+
+  void set_deadline(Entry& entry, Deadline deadline);
+  /// For every entry that is in use.
+  void set_deadlines(std::span<const std::pair<Entry*, Deadline>> deadlines);
 
  private:
-  using Table = std::array<Entry, capacity>;
+  struct Table {
+    std::array<char, 16> first_deadline;  ///< A line of its own, so that the shell seldom reads the rest.
+    std::array<Entry, capacity> entries;
+  };
 
   void start();
 
@@ -51,7 +67,10 @@ class OrphanGuard {
   Mapped<Table> table_;
   std::vector<Entry*> free_;
   std::size_t used_ = 0;
+  Deadline first_deadline_;
+  bool watches_deadlines_ = false;
   FileDescriptor lifeline_;
+  std::optional<CloseOnFork> close_on_fork_;
   pid_t shell_ = 0;
 };
 

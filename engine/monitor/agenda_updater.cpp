@@ -1,6 +1,7 @@
 #include "agenda_updater.hpp"
 
 #include "capacity.hpp"
+#include "store/cluster/takeover.hpp"
 
 namespace detent::engine {
 
@@ -83,15 +84,19 @@ void AgendaUpdater::judge(KnownTask& task) {
   lacks_secrets ? void(lacks_secrets_of_.insert(row.id)) : void(lacks_secrets_of_.erase(row.id));
 
   bool is_left_to_others = false;
+  std::optional<Duration> takeover;
   Shares shares;
   for (const Peer& peer : peers_) {
     if (!peer.capabilities.unmet_need(row, placement_).empty()) continue;
+    takeover = store::takeover_of(row);
+    if (peer.is_draining) continue;
     const bool peer_lacks_secrets = peer.capabilities.lacks_secrets_of.contains(row.id);
     is_left_to_others |= lacks_secrets && !peer_lacks_secrets;
     if (!plans_ahead_ || peer_lacks_secrets != lacks_secrets) continue;
     ++shares.nodes;
     if (peer.is_older) ++shares.rank;
   }
+  if (std::exchange(task.takeover, takeover) != takeover) takeovers_.set(row.task, takeover);
   const bool was_runnable = std::exchange(task.is_runnable, is_able && !is_left_to_others);
   must_rearrange_ |= std::exchange(task.shares, shares) != shares && was_runnable;
   if (task.is_runnable && !was_runnable && !is_starting_over_) tasks_to_read_.push_back(row.id);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agenda.hpp"
+#include "engine/execution/takeovers.hpp"
 #include "secret_watch.hpp"
 #include "shares.hpp"
 #include "store/cluster/capabilities.hpp"
@@ -11,14 +12,15 @@ namespace detent::engine {
 class AgendaUpdater {
  public:
   /// A node that does not plan ahead leaves the others no shares.
-  AgendaUpdater(Agenda& agenda, bool plans_ahead) : agenda_(agenda), plans_ahead_(plans_ahead) {}
+  AgendaUpdater(Agenda& agenda, Takeovers& takeovers, bool plans_ahead)
+      : agenda_(agenda), takeovers_(takeovers), plans_ahead_(plans_ahead) {}
 
   void set_capabilities(store::Capabilities capabilities);
   void set_placement(store::Placement placement);
-  /// Another node that takes work.
   struct Peer {
     bool is_older;
     store::Capabilities capabilities;
+    bool is_draining = false;
   };
   void set_peers(std::vector<Peer> peers);
   /// Looks for secrets that have come or gone.
@@ -47,6 +49,7 @@ class AgendaUpdater {
     store::TaskPtr as_run_here;
     bool is_runnable = false;
     Shares shares;
+    std::optional<Duration> takeover;
   };
 
   void judge(KnownTask& task);
@@ -54,6 +57,7 @@ class AgendaUpdater {
   std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const KnownTask& task) const;
 
   Agenda& agenda_;
+  Takeovers& takeovers_;
   bool plans_ahead_;
   store::Capabilities capabilities_;
   store::Placement placement_;

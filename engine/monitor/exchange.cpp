@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "revocation.hpp"
+#include "store/cluster/recovery.hpp"
 #include "store/firing/complete.hpp"
 
 namespace detent::engine {
@@ -13,14 +14,40 @@ constexpr auto heartbeat_period = std::chrono::seconds(30);
 }  // namespace
 
 void Exchange::start_counting() {
-  count_ = 0;
+  count_ = setup_.membership.journal().exchanges();
   last_numbered_ = setup_.clock.steady();
 }
 
-void Exchange::abandon() {
-  in_doubt_.reset();
+void Exchange::settle_claims(store::Transaction& transaction, store::Id node) {
+  std::vector<store::RunRow> claims = store::claims_of(transaction, node);
+  const auto is_lost = [&](const store::RunRow& run) {
+    return !std::ranges::binary_search(claims, run.seq, {}, &store::RunRow::seq);
+  };
+  setup_.executor.withdraw([](const store::RunRow&) { return true; });
+  std::vector<store::Id> held = setup_.executor.disown(is_lost);
+  collect();
+  if (const auto doubtful = std::exchange(in_doubt_, std::nullopt)) {
+    for (const store::Attempt& attempt : doubtful->claimed.attempts)
+      pending_.given_back.push_back(attempt.run);
+  }
   setup_.planner.put_back();
-  setup_.executor.recorded(std::exchange(pending_, {}).finished);
+
+  std::erase_if(pending_.started, is_lost);
+  std::erase_if(pending_.given_back, is_lost);
+  for (const store::RunRow& run : pending_.given_back) held.push_back(run.seq);
+  Executions lost;
+  for (auto& execution : std::exchange(pending_.finished, {})) {
+    held.push_back(execution->claim().run.seq);
+    (is_lost(execution->claim().run) ? lost : pending_.finished).push_back(std::move(execution));
+  }
+  setup_.executor.recorded(lost);
+
+  held = store::distinct(std::move(held));
+  std::erase_if(claims, [&](const store::RunRow& run) { return std::ranges::binary_search(held, run.seq); });
+  // A number that is used again could match what the journal says of a run that the store has forgotten.
+  auto& last_record = transaction.counters().record;
+  last_record = std::max(last_record, setup_.membership.journal().highest_seq());
+  store::interrupt_forgotten(transaction, std::move(claims));
 }
 
 void Exchange::collect() {
@@ -31,10 +58,7 @@ void Exchange::collect() {
   if (setup_.is_stepped) {
     std::ranges::sort(harvest.finished, {}, [](const auto& execution) { return execution->claim().run.seq; });
   }
-  // Claims from before this node was fenced off have been recovered by others.
-  const auto is_own = [&](const auto& execution) {
-    return execution->claim().run.node == setup_.membership.id();
-  };
+  const auto is_own = [](const auto& execution) { return execution->claim().run.node != 0; };
   Executions disowned;
   for (auto& execution : harvest.finished) {
     setup_.capacity.ended(execution->claim());
@@ -53,7 +77,7 @@ Exchange::Result Exchange::run(const std::function<bool()>& may_claim, bool must
   const auto started = setup_.clock.steady();
   if (std::exchange(pending_.has_new_starts, false)) {
     for (store::RunRow& run : setup_.executor.new_starts()) {
-      if (run.node == setup_.membership.id()) pending_.started.push_back(std::move(run));
+      if (run.node != 0) pending_.started.push_back(std::move(run));
     }
   }
 

@@ -27,8 +27,9 @@ class Exchange {
 
   /// After the node has joined the store.
   void start_counting();
-  /// After it has been fenced off: the store wants nothing that it had.
-  void abandon();
+  /// As it joins again after being fenced off: gives back what has not started, disowns what the store no
+  /// longer has as this node's, and ends what only the store has.
+  void settle_claims(store::Transaction& transaction, store::Id node);
 
   /// Takes in what has happened in the executor.
   void collect();

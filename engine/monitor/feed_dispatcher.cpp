@@ -1,5 +1,7 @@
 #include "feed_dispatcher.hpp"
 
+#include <ranges>
+
 namespace detent::engine {
 
 Membership::View FeedDispatcher::catch_up(store::Transaction& transaction) {
@@ -17,16 +19,16 @@ Membership::View FeedDispatcher::catch_up(store::Transaction& transaction) {
 }
 
 void FeedDispatcher::read_peers(store::Transaction& transaction, const Membership::View& view) {
-  std::vector<store::Id> ids;
-  for (const store::NodeRow& other : view.others) {
-    if (other.info.state != NodeInfo::State::draining) ids.push_back(other.id);
-  }
-  if (ids == peers_) return;
+  std::map<store::Id, NodeInfo::State> states;
+  for (const store::NodeRow& other : view.others) states[other.id] = other.info.state;
+  if (states == peers_) return;
   std::vector<AgendaUpdater::Peer> peers;
-  for (auto& [id, capabilities] : store::capabilities_of(transaction, ids))
-    peers.push_back({id < membership_.id(), std::move(capabilities)});
+  for (auto& [id, capabilities] :
+       store::capabilities_of(transaction, std::vector(std::from_range, std::views::keys(states))))
+    peers.push_back(
+        {id < membership_.id(), std::move(capabilities), states[id] == NodeInfo::State::draining});
   updater_.set_peers(std::move(peers));
-  peers_ = std::move(ids);
+  peers_ = std::move(states);
 }
 
 void FeedDispatcher::placement_is(store::Placement placement) {

@@ -42,8 +42,8 @@ class FeedDispatcher final : private store::FeedReader {
   Membership& membership_;
   AgendaUpdater& updater_;
   CommandRunner& commands_;
-  /// The other nodes that take work, as of when their capabilities were read. Nothing, if those have changed.
-  std::optional<std::vector<store::Id>> peers_;
+  /// The other nodes, as of when their capabilities were read. Nothing, if those have changed.
+  std::optional<std::map<store::Id, NodeInfo::State>> peers_;
   std::optional<store::Id> seen_;
   std::int64_t server_start_ = 0;
   std::optional<Instant> next_release_;

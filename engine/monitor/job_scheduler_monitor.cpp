@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <detent/open_files.hpp>
 
+#include "base/timed_wait.hpp"
+#include "engine/threads.hpp"
 #include "revocation.hpp"
-#include "store/cluster/recovery.hpp"
+#include "store/cluster/takeover.hpp"
 
 namespace detent::engine {
 namespace {
@@ -31,7 +33,7 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
               setup.is_stepped ? EventDispatcher::Thread::callers : EventDispatcher::Thread::own),
       health_(setup.listeners),
       membership_(setup.store, setup.clock, setup.listeners, setup.options.node, capabilities),
-      commands_(membership_.journal().lock(), setup.listeners),
+      commands_(membership_.journal().lock(), takeovers_, setup.listeners),
       executor_({setup.options.threads, setup.options.dry_run, setup.is_stepped, setup.clock, setup.listeners,
                  setup.classes, commands_, setup.http, membership_.journal(),
                  [this] { wakeup_.note_progress(); }}),
@@ -48,8 +50,12 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
   try {
     setup.store.write(setup.options.node,
                       [&](Transaction& transaction) { store::start_up(transaction, capabilities); });
-    join();
+    membership_.join(on_renewal());
+    exchange_.start_counting();
+    if (takeovers_.last_contact())
+      yielder_ = named_thread("detent-takeover", [this](const std::stop_token& stop) { yield_slots(stop); });
   } catch (...) {
+    membership_.lose_place();
     membership_.journal().discard();
     throw;
   }
@@ -61,9 +67,37 @@ JobSchedulerMonitor::JobSchedulerMonitor(const Setup& setup, const store::Capabi
   }
 }
 
-void JobSchedulerMonitor::join() {
-  membership_.join([this](Clock::Steady deadline) { executor_.start_only_until(deadline); });
+Lease::OnRenewal JobSchedulerMonitor::on_renewal() {
+  return [this](BootClock::time_point asked) {
+    executor_.start_only_until(asked + Lease::trusted_for);
+    takeovers_.note_contact(asked);
+  };
+}
+
+void JobSchedulerMonitor::rejoin() {
+  CommitEvents events = membership_.join(on_renewal(), [&](Transaction& transaction, store::Id node) {
+    exchange_.settle_claims(transaction, node);
+  });
   exchange_.start_counting();
+  feed_.start_over();
+  executor_.stop_attempts(
+      [&](const store::Attempt& one) { return one.run.node == 0 && takeovers_.is_contested(one.task->task); },
+      RunStatus::interrupted, "its slot has been given away");
+  events_.post(std::move(events));
+  wakeup_.request_poll();
+}
+
+void JobSchedulerMonitor::yield_slots(const std::stop_token& stop) {
+  while (sleep_unless_stopped(stop, 250ms)) {
+    commands_.update_guard();
+    const auto soon = BootClock::now() + store::time_to_yield;
+    if (soon < takeovers_.last_contact().value_or(soon) + store::lease) continue;
+    const auto must_yield = [&](const store::Attempt& one) {
+      return takeovers_.deadline_of(one.task->task).value_or(BootClock::time_point::max()) <= soon;
+    };
+    executor_.stop_attempts(must_yield, RunStatus::interrupted,
+                            "its node could not reach the store within the task's takeover");
+  }
 }
 
 void JobSchedulerMonitor::run() {
@@ -121,10 +155,10 @@ bool JobSchedulerMonitor::step() {
 }
 
 bool JobSchedulerMonitor::try_step() {
+  if (!membership_.is_member()) rejoin();
   if (exchange_.is_in_doubt()) {
     if (auto result = exchange_.resolve_doubt()) take_in(std::move(*result));
   }
-  if (membership_.id() == 0 && !is_stopping_) join();
   // A manual clock may never reach the times of claims that were made ahead.
   if (is_stopping_ && setup_.clock.manual() != nullptr)
     executor_.withdraw([now = setup_.clock.now()](const store::RunRow& run) { return run.not_before > now; });
@@ -132,10 +166,6 @@ bool JobSchedulerMonitor::try_step() {
   exchange_.collect();
   const auto started = setup_.clock.steady();
   const bool is_poll_due = wakeup_.take_poll_request() || started >= next_poll_;
-  if (membership_.id() == 0) {
-    next_poll_ = started + poll_period;  // Fenced off and stopping: it only waits for its jobs.
-    return false;
-  }
   if (is_poll_due) poll();
 
   last_look_ = {setup_.clock.now(), exchange_.lead().half()};
@@ -154,7 +184,10 @@ bool JobSchedulerMonitor::try_step() {
 
 void JobSchedulerMonitor::poll() {
   next_poll_ = setup_.clock.steady() + poll_period;
-  if (membership_.journal().is_deleted()) executor_.put_journal_back();
+  if (membership_.journal().is_deleted()) {
+    executor_.put_journal_back();
+    commands_.restart_guard();  // It holds the old file's lock.
+  }
   health_.watch_log(setup_.store);
   // Entries that wait for a calendar to open were given times by the old clock.
   if (clock_watch_.check(setup_.clock.now())) feed_.start_over();
@@ -165,17 +198,17 @@ void JobSchedulerMonitor::poll() {
   }
   if (auto capabilities = membership_.publish_capabilities(updater_.lacks_secrets_of()))
     updater_.set_capabilities(std::move(*capabilities));
-  std::vector<store::NodeRow> dead;
+  std::vector<store::Loss> losses;
   const auto look_around = [&](Transaction& transaction) {
-    dead = membership_.find_dead(feed_.catch_up(transaction));
+    losses = membership_.find_losses(transaction, feed_.catch_up(transaction));
     zone_watch_.look(transaction);
     load_log_.look(transaction);
   };
   setup_.store.read(look_around);
   load_log_.act();
   if (zone_watch_.act()) setup_.store.read(look_around);
-  for (const store::NodeRow& node : dead) events_.post(membership_.reap(node));
-  if (!dead.empty()) setup_.store.read(look_around);
+  for (const store::Loss& loss : losses) events_.post(membership_.reap(loss));
+  if (!losses.empty()) setup_.store.read(look_around);
   // Runs on other nodes end unannounced, so the next exchange asks again about the tasks that were busy
   // there.
   capacity_.set_elsewhere({});
@@ -199,18 +232,13 @@ void JobSchedulerMonitor::stop_attempts() {
 }
 
 void JobSchedulerMonitor::on_fenced(const Fenced& fenced) {
-  setup_.listeners.log(LogLevel::error, fenced.has_gone_back
-                                            ? "the store has lost its latest commits, as after a failover or "
-                                              "a restore, so times that have run may run "
-                                              "again; this node stops its jobs and joins again"
-                                            : "this node was taken for dead, and its runs are recorded as "
-                                              "interrupted; it stops them and joins again");
-  if (fenced.has_gone_back) feed_.start_over();
-  membership_.forget_id();
-  exchange_.abandon();
-  executor_.withdraw(everything);
-  executor_.stop(everything, RunStatus::interrupted, "its node was taken for dead");
-  wakeup_.request_poll();
+  setup_.listeners.log(LogLevel::error,
+                       fenced.has_gone_back
+                           ? "the store has lost its latest commits, as after a failover or a restore, so "
+                             "times that have run may run again; this node joins again"
+                           : "this node was taken for dead; it joins again, and keeps the runs that are not "
+                             "yet recorded as interrupted");
+  membership_.lose_place();
 }
 
 bool JobSchedulerMonitor::try_to_leave() {

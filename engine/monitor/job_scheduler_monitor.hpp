@@ -27,6 +27,7 @@ class JobSchedulerMonitor {
 
   /// Joins the store and recovers what dead nodes left. Throws StoreError.
   JobSchedulerMonitor(const Setup& setup, const store::Capabilities& capabilities);
+  ~JobSchedulerMonitor() { membership_.lose_place(); }  // The lease calls into the other parts.
 
   /// Returns once it has been stopped, its jobs have ended and it has left the store.
   void run();
@@ -53,7 +54,10 @@ class JobSchedulerMonitor {
   /// One round. Returns whether it wrote to the store. It deals with any failure itself.
   bool step();
   bool try_step();
-  void join();
+  Lease::OnRenewal on_renewal();
+  void rejoin();
+  /// Stops the jobs whose slots are about to be given away, however the monitor is held up.
+  void yield_slots(const std::stop_token& stop);
   void poll();
   void take_in(Exchange::Result result);
   void stop_attempts();
@@ -73,11 +77,12 @@ class JobSchedulerMonitor {
 
   EventDispatcher events_;
   StoreHealth health_;
+  Takeovers takeovers_;
   Membership membership_;
   CommandRunner commands_;
   JobExecutor executor_;
   Agenda agenda_;
-  AgendaUpdater updater_{agenda_, plans_ahead_};
+  AgendaUpdater updater_{agenda_, takeovers_, plans_ahead_};
   Capacity capacity_;
   Planner planner_{agenda_, updater_, capacity_};
   FeedDispatcher feed_;
@@ -90,6 +95,7 @@ class JobSchedulerMonitor {
   Outlook last_look_;  ///< Entries that were due within it are picked or parked, and need no wake-up.
   Clock::Steady next_poll_;
   Clock::Steady next_look_for_secrets_;
+  std::jthread yielder_;
 };
 
 }  // namespace detent::engine

@@ -13,13 +13,14 @@ constexpr auto renewal_period = 2s;
 
 }  // namespace
 
-Lease::Lease(store::Database& database, store::Id node, StoreClock& clock, Clock::Steady valid_until,
-             std::function<void(Clock::Steady)> on_renewal)
+Lease::Lease(store::Database& database, store::Id node, StoreClock& clock, BootClock::time_point joined,
+             OnRenewal on_renewal)
     : database_(database),
       node_(node),
       clock_(clock),
       on_renewal_(std::move(on_renewal)),
-      valid_until_(valid_until) {
+      valid_until_(joined + trusted_for) {
+  on_renewal_(joined);
   thread_ = named_thread("detent-lease", [this](const std::stop_token& stop) { keep(stop); });
 }
 
@@ -32,13 +33,13 @@ void Lease::keep(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       if (!connection) connection = database_.connect();
-      const auto asked = steady_clock::now();
+      const auto asked = BootClock::now();
       const auto server_time = store::renew_lease(*connection, database_, node_);
       if (!server_time) return;
-      clock_.follow(*server_time, steady_clock::now() - asked);
+      clock_.follow(*server_time, BootClock::now() - asked);
       if (!is_valid() || unbroken_since_.load() == Clock::Steady::max())
         unbroken_since_ = steady_clock::now();
-      on_renewal_(asked + trusted_for);
+      on_renewal_(asked);
       valid_until_ = asked + trusted_for;
     } catch (const StoreError&) {
       connection.reset();

@@ -1,10 +1,9 @@
 #include "membership.hpp"
 
 #include <fmt/format.h>
+#include <detent/text.hpp>
 
 #include <algorithm>
-
-#include "store/cluster/recovery.hpp"
 
 namespace detent::engine {
 
@@ -18,33 +17,36 @@ Membership::Membership(store::JobStore& store, StoreClock& clock, const Listener
       capabilities_(std::make_shared<store::Capabilities>(std::move(capabilities))),
       published_(capabilities_) {}
 
-void Membership::join(std::function<void(Clock::Steady)> on_renewal) {
-  store::Id id = 0;
-  const auto trusted_until = std::chrono::steady_clock::now() + Lease::trusted_for;
+CommitEvents Membership::join(Lease::OnRenewal on_renewal,
+                              const std::function<void(store::Transaction&, store::Id)>& settle) {
+  store::NodeRow self;
+  const auto asked = BootClock::now();
   const auto its_capabilities = capabilities();
-  store_.write(name_, [&](store::Transaction& transaction) {
-    id = store::join(transaction, name_, journal_.token(), *its_capabilities,
-                     is_draining_ ? NodeInfo::State::draining : NodeInfo::State::alive);
+  store::Effects effects = store_.write(name_, [&](store::Transaction& transaction) {
+    self = store::join(transaction, name_, journal_.token(), *its_capabilities,
+                       is_draining_ ? NodeInfo::State::draining : NodeInfo::State::alive);
+    if (settle) settle(transaction, self.id);
   });
-  id_ = id;
+  id_ = self.id;
+  is_member_ = true;
   published_lacks_.clear();
-  journal_.note_exchange(id_, 0);
-  if (!store_.database().liveness().has_leases()) return;
-  on_renewal(trusted_until);
-  lease_.emplace(store_.database(), id_, clock_, trusted_until, std::move(on_renewal));
+  journal_.note_exchange(id_, self.exchanges);
+  if (store_.database().liveness().has_leases())
+    lease_.emplace(store_.database(), id_, clock_, asked, std::move(on_renewal));
+  return {.time = effects.time, .ended = std::move(effects.ended)};
 }
 
 void Membership::leave() {
-  if (id_ != 0)
+  if (is_member_)
     store_.write(name_,
                  [&](store::Transaction& transaction) { store::leave(transaction, id_, journal_.token()); });
-  forget_id();
+  lose_place();
   journal_.discard();
 }
 
-void Membership::forget_id() {
+void Membership::lose_place() {
   lease_.reset();
-  id_ = 0;
+  is_member_ = false;
 }
 
 void Membership::set_capabilities(store::Capabilities capabilities) {
@@ -90,35 +92,56 @@ Membership::View Membership::look(store::Transaction& transaction) {
   return view;
 }
 
-std::vector<store::NodeRow> Membership::find_dead(const View& view) {
+Duration Membership::silence_of(store::Transaction& transaction, const store::NodeRow& node) {
+  if (!lease_) return {};
   const auto now = std::chrono::steady_clock::now();
-  const bool may_judge = lease_ && lease_->may_judge_others();
-  std::erase_if(renewals_, [&](const auto& one) {
-    return !std::ranges::contains(view.others, one.first, &store::NodeRow::id);
-  });
-  std::vector<store::NodeRow> dead;
-  for (const store::NodeRow& other : view.others) {
-    Renewal& last = renewals_[other.id];
-    if (last.stored != other.info.last_seen) last = {other.info.last_seen, now};
-    if (other.journal == journal_.token() ||
-        store::is_dead(store_.database(), other, may_judge && now - last.noticed > store::lease))
-      dead.push_back(other);
+  const Instant stored = node.info.last_seen;
+  const auto known = renewals_.find(node.id);
+  if (known == renewals_.end()) {
+    // Only the server's clock can date a renewal from before this node's time.
+    const Duration age = std::max(store::heartbeat_time(transaction) - stored, Duration());
+    renewals_[node.id] = {stored, std::chrono::steady_clock::now() - age};
+  } else if (known->second.stored != stored) {
+    known->second = {stored, now};
   }
-  return dead;
+  return lease_->may_judge_others() ? std::chrono::floor<Duration>(now - renewals_[node.id].made)
+                                    : Duration();
 }
 
-CommitEvents Membership::reap(const store::NodeRow& node) {
-  bool is_reaped = false;
-  store::Effects effects = store_.write(
-      name_, [&](store::Transaction& transaction) { is_reaped = store::reap(transaction, node); });
-  if (is_reaped) {
-    store::Journal::discard(store_.database().liveness(), node.journal);
+std::vector<store::Loss> Membership::find_losses(store::Transaction& transaction, const View& view) {
+  std::vector<store::NodeRow> nodes = store::awaited_nodes(transaction);
+  nodes.append_range(view.others);
+  std::erase_if(renewals_, [&](const auto& one) {
+    return !std::ranges::contains(nodes, one.first, &store::NodeRow::id);
+  });
+  std::vector<store::Loss> losses;
+  for (const store::NodeRow& node : nodes) {
+    const Duration silence = silence_of(transaction, node);
+    const store::Fate fate = store::fate_of(store_.database(), node, silence);
+    if (fate == store::Fate::alive) continue;
+    const store::Loss loss{node, fate == store::Fate::dead ? std::nullopt : std::optional(silence)};
+    if (node.info.state != NodeInfo::State::dead || store::is_due_for_reaping(transaction, loss))
+      losses.push_back(loss);
+  }
+  return losses;
+}
+
+CommitEvents Membership::reap(const store::Loss& loss) {
+  const store::NodeRow& node = loss.node;
+  std::optional<std::size_t> kept;
+  store::Effects effects =
+      store_.write(name_, [&](store::Transaction& transaction) { kept = store::reap(transaction, loss); });
+  if (kept) {
+    if (*kept == 0) store::Journal::discard(store_.database().liveness(), node.journal);
     const auto interrupted = std::ranges::count(effects.ended, RunStatus::interrupted,
                                                 [](const store::Attempt& one) { return one.run.status; });
-    listeners_.log(
-        LogLevel::warning,
-        fmt::format("node {} (pid {}) died without shutting down; {} run{} interrupted", node.info.name,
-                    node.info.pid, interrupted, interrupted == 1 ? " was" : "s were"));
+    listeners_.log(LogLevel::warning,
+                   fmt::format("node {} (pid {}) {}; {} {} interrupted{}", node.info.name, node.info.pid,
+                               loss.silence ? "is out of touch" : "died without shutting down",
+                               counted(interrupted, "run"), interrupted == 1 ? "was" : "were",
+                               *kept == 0 ? ""
+                                          : fmt::format(", and {} kept for it",
+                                                        counted(static_cast<std::int64_t>(*kept), "slot"))));
   }
   return {.time = effects.time, .ended = std::move(effects.ended), .dead_node = node.info.name};
 }

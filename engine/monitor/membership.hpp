@@ -3,11 +3,12 @@
 #include "engine/listeners.hpp"
 #include "lease.hpp"
 #include "store/cluster/journal.hpp"
+#include "store/cluster/recovery.hpp"
 #include "store/job_store.hpp"
 
 namespace detent::engine {
 
-/// The store no longer has this node's claims.
+/// The store no longer counts this node as it is, and may have ended some of its claims.
 struct Fenced {
   /// It has lost commits, to a failover or a restore. Otherwise it took the node for dead.
   bool has_gone_back = false;
@@ -19,15 +20,17 @@ class Membership {
   Membership(store::JobStore& store, StoreClock& clock, const Listeners& listeners, std::string name,
              store::Capabilities capabilities);
 
-  /// Also after being fenced off, as a new node. `on_renewal` is its Lease's.
-  void join(std::function<void(Clock::Steady)> on_renewal);
+  /// Also after being fenced off. `settle` is called in the same transaction, with the node's id.
+  CommitEvents join(Lease::OnRenewal on_renewal,
+                    const std::function<void(store::Transaction&, store::Id)>& settle = {});
   void leave();
-  /// Zero while it is not a member.
   store::Id id() const { return id_; }
-  void forget_id();
+  bool is_member() const { return is_member_; }
+  /// It has been fenced off.
+  void lose_place();
   const std::string& name() const { return name_; }
   store::Journal& journal() { return journal_; }
-  bool may_claim() const { return id_ != 0 && !is_draining_ && (!lease_ || lease_->is_valid()); }
+  bool may_claim() const { return is_member_ && !is_draining_ && (!lease_ || lease_->is_valid()); }
 
   void set_capabilities(store::Capabilities capabilities);
   /// They are published with the capabilities.
@@ -41,12 +44,12 @@ class Membership {
   };
   /// Throws Fenced.
   View look(store::Transaction& transaction);
-  /// Those of the others that are dead, and any former self that a store which went back still lists.
-  std::vector<store::NodeRow> find_dead(const View& view);
-  /// Recovers a dead node's claims.
-  CommitEvents reap(const store::NodeRow& node);
+  /// The nodes that have died or lost touch, or whose runs have kept their slots for long enough.
+  std::vector<store::Loss> find_losses(store::Transaction& transaction, const View& view);
+  CommitEvents reap(const store::Loss& loss);
 
  private:
+  Duration silence_of(store::Transaction& transaction, const store::NodeRow& node);
   std::shared_ptr<const store::Capabilities> capabilities() const;
 
   store::JobStore& store_;
@@ -55,12 +58,13 @@ class Membership {
   std::string name_;
   store::Journal journal_;
   store::Id id_ = 0;
+  bool is_member_ = false;
   bool is_draining_ = false;
   std::optional<Lease> lease_;
   /// Leases are timed here, so that no step of the server's clock ends or lengthens one.
   struct Renewal {
     Instant stored;
-    Clock::Steady noticed;
+    Clock::Steady made;
   };
   std::unordered_map<store::Id, Renewal> renewals_;
 

@@ -109,6 +109,7 @@ void Journal::note_start(std::size_t slot, Id seq, Instant started) {
   entry.started = started;
   in_order();
   entry.seq = seq;
+  if (seq > highest_seq_) highest_seq_.store(seq, std::memory_order_relaxed);
   in_order();
 }
 

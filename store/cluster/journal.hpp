@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <unordered_map>
 
@@ -46,7 +47,9 @@ class Journal {
   /// After each commit, before its claims start and before the slots of its outcomes are used again.
   void note_exchange(Id node, std::int64_t exchange);
   std::int64_t exchanges() const;
-  // Different threads may write different slots.
+  /// Of all that it has noted.
+  Id highest_seq() const { return highest_seq_; }
+  // One thread at a time.
   void note_start(std::size_t slot, Id seq, Instant started);
   void note_end(std::size_t slot, RunStatus status, Instant finished, bool uninstall);
 
@@ -70,6 +73,7 @@ class Journal {
   FileDescriptor file_;
   std::optional<CloseOnFork> close_on_fork_;
   Mapped<Contents> contents_;
+  std::atomic<Id> highest_seq_ = 0;
 };
 
 }  // namespace detent::store

@@ -16,39 +16,44 @@ constexpr std::string_view is_member = "state IN ('alive', 'draining')";
 std::vector<NodeRow> select_nodes(Transaction& transaction, std::string_view where) {
   std::vector<NodeRow> nodes;
   transaction.db().query(
-      fmt::format(
-          "SELECT id, name, host, pid, state, started_at, seen_at, journal, batch, format FROM detent_nodes "
-          "WHERE {} ORDER BY id",
-          where),
+      fmt::format("SELECT id, name, host, pid, state, started_at, seen_at, journal, batch, format, place "
+                  "FROM detent_nodes "
+                  "WHERE {} ORDER BY id",
+                  where),
       {}, [&](Values row) {
         NodeRow& node = nodes.emplace_back();
         NodeInfo& info = node.info;
         read_cells(row, std::tie(node.id, info.name, info.host, info.pid, info.state, info.started,
-                                 info.last_seen, node.journal, node.exchanges, node.format));
+                                 info.last_seen, node.journal, node.exchanges, node.format, node.place));
       });
   return nodes;
 }
 
-/// The time that `last_seen` goes by.
+}  // namespace
+
 Instant heartbeat_time(Transaction& transaction) {
   return transaction.session().database.liveness().server_time(transaction.db()).value_or(transaction.now());
 }
 
-}  // namespace
+std::vector<NodeRow> awaited_nodes(Transaction& transaction) {
+  return select_nodes(transaction, "awaited = 1");
+}
 
 std::vector<NodeRow> members(Transaction& transaction) { return select_nodes(transaction, is_member); }
 
-bool is_dead(const Database& database, const NodeRow& node, bool has_lease_expired) {
+Fate fate_of(const Database& database, const NodeRow& node, Duration silence) {
   // A store is migrated only once its older nodes count as dead, and one that comes back stays so.
-  return node.format != current_format || database.liveness().is_dead(node.journal, has_lease_expired);
+  if (node.format != current_format || database.liveness().is_dead(node.journal, false)) return Fate::dead;
+  if (!database.liveness().has_leases() || silence <= lease) return Fate::alive;
+  return has_ended(node.place, node.info.pid, silence) ? Fate::dead : Fate::out_of_touch;
 }
 
 std::vector<NodeRow> living_nodes(Transaction& transaction) {
   std::vector<NodeRow> nodes = members(transaction);
   if (nodes.empty()) return {};
-  const Instant expired = heartbeat_time(transaction) - lease;
+  const Instant now = heartbeat_time(transaction);
   std::erase_if(nodes, [&](const NodeRow& node) {
-    return is_dead(transaction.session().database, node, node.info.last_seen < expired);
+    return fate_of(transaction.session().database, node, now - node.info.last_seen) != Fate::alive;
   });
   return nodes;
 }
@@ -61,13 +66,18 @@ std::map<Id, Capabilities> capabilities_of(Transaction& transaction, std::span<c
   return found;
 }
 
-Id join(Transaction& transaction, const std::string& name, const std::string& journal,
-        const Capabilities& capabilities, NodeInfo::State state) {
-  const Id id = transaction.db().integer("SELECT max(id) FROM detent_nodes").value_or(0) + 1;
-  transaction.db().query("INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9, ?10)",
-                         {id, name, host_name(), getpid(), journal, state, transaction.now(),
-                          heartbeat_time(transaction), current_format, capabilities.encode()});
-  return id;
+NodeRow join(Transaction& transaction, const std::string& name, const std::string& journal,
+             const Capabilities& capabilities, NodeInfo::State state) {
+  Connection& db = transaction.db();
+  const auto former = db.integer("SELECT id FROM detent_nodes WHERE journal = ?1", {journal});
+  const Id id = former ? *former : db.integer("SELECT max(id) FROM detent_nodes").value_or(0) + 1;
+  db.query(
+      "INSERT INTO detent_nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9, ?10, ?11, NULL) "
+      "ON CONFLICT (id) DO UPDATE SET state = ?6, seen_at = ?8, capabilities = ?10, awaited = NULL",
+      {id, name, host_name(), getpid(), journal, state, transaction.now(), heartbeat_time(transaction),
+       current_format, capabilities.encode(), process_place()});
+  const std::vector<NodeRow> all = members(transaction);
+  return *std::ranges::find(all, id, &NodeRow::id);
 }
 
 void set_capabilities(Transaction& transaction, const std::string& journal,
@@ -110,24 +120,10 @@ void drain(Transaction& transaction, std::string_view name, bool draining) {
                          {name, draining ? NodeInfo::State::draining : NodeInfo::State::alive});
 }
 
-std::vector<NodeInfo> list_nodes(Transaction& transaction) {
-  const std::vector<NodeRow> living = living_nodes(transaction);
-  std::vector<NodeInfo> nodes;
-  for (NodeRow& node :
-       select_nodes(transaction,
-                    fmt::format("{} OR id IN (SELECT max(id) FROM detent_nodes GROUP BY name)", is_member))) {
-    const bool is_living = std::ranges::contains(living, node.id, &NodeRow::id);
-    if (!is_living && node.info.state != NodeInfo::State::stopped) node.info.state = NodeInfo::State::dead;
-    if (is_living) {
-      node.info.running =
-          transaction.db()
-              .integer("SELECT count(*) FROM detent_live WHERE node = ?1 AND started_at IS NOT NULL",
-                       {node.id})
-              .value_or(0);
-    }
-    nodes.push_back(std::move(node.info));
-  }
-  return nodes;
+std::vector<NodeRow> notable_nodes(Transaction& transaction) {
+  return select_nodes(
+      transaction,
+      fmt::format("{} OR awaited = 1 OR id IN (SELECT max(id) FROM detent_nodes GROUP BY name)", is_member));
 }
 
 }  // namespace detent::store

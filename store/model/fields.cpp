@@ -121,6 +121,9 @@ std::span<const Field<Task>> fields() {
       {.name = "body", .member = OfCall<Text<FieldType::content>, &HttpCall::body>(),
        .help = "The request's body",
        .group = http, .placeholder = "TEXT", .format_1 = {7}},
+      {.name = "takeover", .member = OfTask<OptionalSpan, &Task::takeover>(),
+       .help = "How long a run keeps its slot while its node is out of touch",
+       .check = [](const Task& task) { require(task.takeover > Duration(), "a takeover must be longer than zero"); }},
   };
   return table;
 }

@@ -95,13 +95,17 @@ std::optional<Id> cancel(Transaction& transaction, RunId run) {
   if (latest.status > RunStatus::running) {
     throw Conflict(fmt::format("run {} is over ({})", run, to_string(latest.status)));
   }
-  if (latest.node != 0) {
+  const bool is_claimed = latest.node != 0;
+  if (is_claimed) {
     transaction.feed().announce(Topic::cancel, latest.seq);
     transaction.effects().revocations.cancelled_records.push_back(latest.seq);
-    return latest.seq;
+    // A node that is out of touch cannot answer, so the operator's word frees the slot.
+    if (!transaction.db().integer("SELECT id FROM detent_nodes WHERE id = ?1 AND awaited = 1", {latest.node}))
+      return latest.seq;
   }
   const std::string reason = fmt::format("cancelled by {}", transaction.actor());
-  end_unowned(transaction, queued_table(), {as_cancelled(transaction, std::move(latest), reason)});
+  end_unowned(transaction, is_claimed ? live_table() : queued_table(),
+              {as_cancelled(transaction, std::move(latest), reason)});
   return std::nullopt;
 }
 

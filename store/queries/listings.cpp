@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "store/cluster/recovery.hpp"
+#include "store/cluster/takeover.hpp"
 #include "store/firing/timing.hpp"
 #include "store/operations/scope.hpp"
 #include "store/schema/shown.hpp"
@@ -68,6 +70,33 @@ LEFT JOIN detent_services s ON s.name = a.name ORDER BY a.name)",
                            service.problems = std::move(problems[service.name]);
                          });
   return services;
+}
+
+std::vector<NodeInfo> list_nodes(Transaction& transaction) {
+  const std::vector<NodeRow> living = living_nodes(transaction);
+  std::vector<NodeInfo> nodes;
+  for (const NodeRow& node : notable_nodes(transaction)) {
+    NodeInfo& info = nodes.emplace_back(node.info);
+    if (std::ranges::contains(living, node.id, &NodeRow::id)) {
+      info.running =
+          transaction.db()
+              .integer("SELECT count(*) FROM detent_live WHERE node = ?1 AND started_at IS NOT NULL",
+                       {node.id})
+              .value_or(0);
+    } else if (info.state != NodeInfo::State::stopped) {
+      info.state = NodeInfo::State::dead;
+      const Duration silence = heartbeat_time(transaction) - info.last_seen;
+      if (fate_of(transaction.session().database, node, silence) != Fate::out_of_touch) continue;
+      for (const RunRow& claim : claims_of(transaction, node.id)) {
+        const Duration kept_for = slot_kept_for(transaction, claim, node);
+        const Task& task = transaction.tasks().get(claim.task_id)->task;
+        if (kept_for > silence)
+          info.awaited.push_back({claim.run_id(), task.service, task.name, info.last_seen + kept_for});
+      }
+      info.running = std::ssize(info.awaited);
+    }
+  }
+  return nodes;
 }
 
 }  // namespace detent::store

@@ -26,6 +26,8 @@ constexpr std::pair<std::string_view, std::string_view> columns_of_format_2[]{
     {"detent_nodes", "DROP COLUMN abilities"},
     {"detent_nodes", "ADD COLUMN format {int}"},
     {"detent_nodes", "ADD COLUMN capabilities {text}"},
+    {"detent_nodes", "ADD COLUMN place {text}"},
+    {"detent_nodes", "ADD COLUMN awaited {int}"},
     {"detent_past", "ADD COLUMN nonce {int}"},
     {"detent_past", "ADD COLUMN delay {int}"},
     {"detent_queued", "ADD COLUMN nonce {int}"},

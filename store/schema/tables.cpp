@@ -92,9 +92,11 @@ CREATE TABLE IF NOT EXISTS detent_past (
 );
 
 -- One row for each start of a scheduler. `batch` counts its exchanges, and `format` is its release's.
+-- One that is `awaited` is taken for dead without proof, and has claims that keep their slots.
 CREATE TABLE IF NOT EXISTS detent_nodes (
   id {int} PRIMARY KEY, name {text} NOT NULL, host {text}, pid {int} NOT NULL, journal {text}, state {text} NOT NULL,
-  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, format {int}, capabilities {text}
+  started_at {int} NOT NULL, seen_at {int} NOT NULL, batch {int} NOT NULL, format {int}, capabilities {text},
+  place {text}, awaited {int}
 ) {heartbeats};
 
 -- The change feed: ranges of ids that running nodes must read again.
@@ -129,6 +131,7 @@ CREATE INDEX IF NOT EXISTS detent_past_troubled ON detent_past (trigger_id, seq)
 CREATE INDEX IF NOT EXISTS detent_past_repeats ON detent_past (first_seq) WHERE first_seq <> 0;
 CREATE INDEX IF NOT EXISTS detent_past_untriggered ON detent_past (task_id, seq) WHERE trigger_id = 0;
 CREATE INDEX IF NOT EXISTS detent_nodes_live ON detent_nodes (id) WHERE state IN ('alive', 'draining');
+CREATE INDEX IF NOT EXISTS detent_nodes_awaited ON detent_nodes (id) WHERE awaited = 1;
 CREATE INDEX IF NOT EXISTS detent_changes_stops ON detent_changes (to_id)
   WHERE kind = 'cancel' OR kind = 'replace';
 )";

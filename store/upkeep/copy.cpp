@@ -13,13 +13,21 @@ std::int64_t count_of(Transaction& transaction, std::string_view rows) {
   return transaction.db().integer(fmt::format("SELECT count(*) FROM {}", rows)).value_or(0);
 }
 
+Loss loss_of(Transaction& transaction, const NodeRow& node) {
+  const Duration silence = heartbeat_time(transaction) - node.info.last_seen;
+  if (fate_of(transaction.session().database, node, silence) == Fate::dead) return {node, std::nullopt};
+  return {node, silence};
+}
+
 }  // namespace
 
 void require_no_nodes(Transaction& transaction) {
   const std::vector<NodeRow> all = members(transaction);
   const std::vector<NodeRow> living = living_nodes(transaction);
   for (const NodeRow& node : all) {
-    if (!std::ranges::contains(living, node.id, &NodeRow::id) && reap(transaction, node)) continue;
+    if (!std::ranges::contains(living, node.id, &NodeRow::id) &&
+        reap(transaction, loss_of(transaction, node)))
+      continue;
     throw Conflict(fmt::format("node {} (pid {}) is running on {}; stop it first", node.info.name,
                                node.info.pid, transaction.session().database.location()));
   }

@@ -118,6 +118,11 @@ std::int64_t prune(Transaction& transaction, Sweep& sweep, const Retention& rete
     case Sweep::Stage::done:
       transaction.feed().prune();
       db.query("DELETE FROM detent_spent WHERE due_at < ?1", {sweep.expiry.time});
+      // Starts that made no record, as in a crash loop. History names the others.
+      db.query(
+          "DELETE FROM detent_nodes WHERE batch = 0 AND state IN ('stopped', 'dead') AND seen_at < ?1 "
+          "AND id < (SELECT max(id) FROM detent_nodes)",
+          {sweep.expiry.time});
       sweep.stage = Sweep::Stage::done;
       return 0;
   }

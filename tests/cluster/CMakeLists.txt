@@ -4,7 +4,7 @@ endif()
 
 add_library(clock_ahead MODULE clock_ahead.cpp)
 
-detent_test(cluster SOURCES commands_test.cpp connections_test.cpp deaths_test.cpp main.cpp outages_test.cpp proxy.cpp
+detent_test(cluster SOURCES commands_test.cpp connections_test.cpp deaths_test.cpp main.cpp outages_test.cpp partitions_test.cpp proxy.cpp
                             sharing_test.cpp surroundings_test.cpp
             LIBRARIES postgres_server SQLite3::SQLite3)
 add_dependencies(cluster_test detent_program probe_plugin clock_ahead)

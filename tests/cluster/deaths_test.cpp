@@ -105,7 +105,8 @@ ON_BOTH_STORES("a full pool, a long job and a wrong clock get nobody declared de
 
 TEST_CASE("PostgreSQL: a node that is stopped past its lease is fenced off") {
   Cluster cluster(Backend::postgres);
-  cluster.declare(held_xml("endless") + held_xml("late") + command_xml("tick", "every 500ms", marking()));
+  cluster.declare(held_xml("endless", R"(takeover="10s")") + held_xml("late", R"(takeover="10s")") +
+                  command_xml("tick", "every 500ms", marking(), R"(takeover="10s")"));
   Process& a = cluster.node("a");
   for (const char* task : {"endless", "late"}) {
     cluster.control().fire(task);
@@ -113,17 +114,17 @@ TEST_CASE("PostgreSQL: a node that is stopped past its lease is fenced off") {
   }
   const pid_t endless = cluster.await_pid("endless.pid");
   cluster.node("b");
+  for (const char* node : {"b", "a"}) cluster.expect_firing("tick", node);
 
   a.signal(SIGSTOP);
   cluster.release("late");
   cluster.expect("endless", RunStatus::interrupted);
   cluster.expect_firing("tick", "b");
   CHECK(cluster.states() == "a dead, b alive");
-  CHECK(is_alive(endless));
+  CHECK_FALSE(is_alive(endless));
 
   a.signal(SIGCONT);
   CHECK(a.says("taken for dead"));
-  CHECK(in_time([&] { return !is_alive(endless); }));
   cluster.expect_firing("tick", "a");
   for (const char* task : {"endless", "late"}) {
     const auto runs = cluster.control().runs({.target = task});

@@ -62,7 +62,7 @@ class Proxy::Link {
           fault_ = fault;
         }
       }
-      if (fault_.load() == Fault::cut_before) break;
+      if (fault_.load() == Fault::cut_before || proxy_.is_cut_off_) break;
       if (fault_.load() == Fault::hang_before) return;
       send(server_, message.data(), message.size(), MSG_NOSIGNAL);
       if (fault_.load() && message[0] == 'S') return;

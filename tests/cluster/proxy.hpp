@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "support/postgres_server.hpp"
@@ -25,6 +26,8 @@ class Proxy {
   /// Breaks the next connection that runs a statement with `first` in it and then, or as part of it, `then`.
   void arm(Fault fault, std::string first, std::string then);
   bool has_struck() const;
+  /// While it is set, every connection is cut as soon as the node uses it.
+  void cut_off(bool is_cut_off) { is_cut_off_ = is_cut_off; }
 
  private:
   class Link;
@@ -41,6 +44,7 @@ class Proxy {
   std::string url_;
   mutable std::mutex mutex_;
   std::optional<Plan> plan_;
+  std::atomic<bool> is_cut_off_ = false;
   std::jthread acceptor_;
 };
 

@@ -87,8 +87,9 @@ TEST_CASE("PostgreSQL: after a failover that loses commits, a node joins again a
   primary.fail_over();
 
   CHECK(node.says("has lost its latest commits"));
-  cluster.expect("long", RunStatus::interrupted);
   cluster.expect_firing("tick");
+  cluster.release("long");
+  cluster.expect("long", RunStatus::succeeded);
   CHECK(cluster.control().tasks().size() == 2);
   CHECK(cluster.states() == "a alive");
 }

@@ -33,8 +33,9 @@ struct Desk {
     return text;
   }
 
+  Takeovers takeovers;
   Agenda agenda;
-  AgendaUpdater updater{agenda, true};
+  AgendaUpdater updater{agenda, takeovers, true};
   Capacity capacity{{.threads = 2, .most_direct = 100, .plans_ahead = true}};
   Planner planner{agenda, updater, capacity};
 };

@@ -73,8 +73,7 @@ TEST_CASE("a node whose journal is deleted makes it again") {
     other->run_due();
   }
   CHECK(rig.history() == expected);
-  CHECK(rig.store.sql("SELECT count(*) FROM detent_nodes WHERE state = 'dead'") ==
-        (expected == "succeeded" ? "0" : "1"));
+  CHECK(rig.store.sql("SELECT state FROM detent_nodes") == "alive\nalive");
 }
 
 TEST_CASE("the shell's .dump and .clone make stores, in each format") {

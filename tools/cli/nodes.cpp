@@ -57,9 +57,17 @@ class DrainCommand : public StoreCommand {
     syntax.argument("NODE", "The node, as 'detent nodes' shows it", node_);
     syntax.flag("--wait", "Wait until its jobs have ended", wait_);
     syntax.flag("--undo", "Have it take work again", undo_);
+    syntax.flag("--dead", "It is out of touch, and you know that it has died: free its runs' slots", dead_);
   }
 
   Exit execute_on(Control& store) override {
+    if (dead_) {
+      if (undo_) throw InvalidInput("give --dead or --undo, not both");
+      store.declare_dead(node_);
+      json_ ? print_fields({{"name", node_}, {"dead", true}})
+            : say(fmt::format("The runs of node {} are interrupted, and their slots are free.", node_));
+      return Exit::success;
+    }
     store.drain(node_, !undo_);
     if (wait_ && !undo_) {
       // It may start jobs until it has heard, which takes up to a second.
@@ -89,6 +97,7 @@ class DrainCommand : public StoreCommand {
   std::string node_;
   bool wait_ = false;
   bool undo_ = false;
+  bool dead_ = false;
 };
 
 }  // namespace

@@ -102,6 +102,8 @@ class Control {
 
   /// Tells the live nodes of that name to take no more work, or to take it again.
   void drain(std::string_view node, bool draining = true);
+  /// Vouches that a node which is out of touch has died. Its runs become `interrupted`, and free their slots.
+  void declare_dead(std::string_view node);
   /// Copies the whole store, history included, to a new or empty one: a file or a URL. Throws Conflict while
   /// a scheduler is running on either. Afterwards, run schedulers on only one of them.
   CopyCount copy_to(const std::string& database);

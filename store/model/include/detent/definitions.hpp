@@ -51,6 +51,9 @@ struct Backoff {
 
 /// An HTTP call. `${env:NAME}` and `${file:PATH}` in a URL, header or body are secrets, read at each call.
 struct HttpCall {
+  /// For a task that sets none.
+  static constexpr Duration default_timeout = std::chrono::minutes(1);
+
   std::vector<std::string> urls{};  ///< One is called per fire.
   std::string method = "GET";
   Params headers{};
@@ -95,6 +98,10 @@ struct Task {
   std::string user{};
   Params env{};
   std::optional<int> uninstall_status{};  ///< The exit status that answers `uninstall`.
+
+  /// How long a run keeps its slot while its node is out of touch: 15 minutes, or 1 with `recover`, if not
+  /// set.
+  std::optional<Duration> takeover{};
 
   bool operator==(const Task&) const = default;
 };

@@ -133,6 +133,15 @@ struct NodeInfo {
   Instant started;
   Instant last_seen;
   std::int64_t running = 0;
+
+  /// A run that keeps its slot, since its node is taken for dead without proof and may still be running it.
+  struct Awaited {
+    RunId run = 0;
+    std::string service;
+    std::string task;
+    Instant until;
+  };
+  std::vector<Awaited> awaited{};
 };
 std::string_view to_string(NodeInfo::State state);
 NodeInfo::State parse_node_state(std::string_view text);
