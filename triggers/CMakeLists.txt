@@ -1,4 +1,5 @@
 detent_library(triggers
+  src/advice.cpp
   src/calendar.cpp
   src/calendar_parser.cpp
   src/cron.cpp

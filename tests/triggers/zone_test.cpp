@@ -1,4 +1,5 @@
 #include "support/scratch.hpp"
+#include "support/variable.hpp"
 #include "times.hpp"
 
 #include <ctime>
@@ -10,26 +11,8 @@ namespace {
 
 const std::filesystem::path zoneinfo = "/usr/share/zoneinfo";
 
-/// Sets an environment variable while it lives.
-class Setting {
- public:
-  Setting(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-    tzset();
-  }
-  ~Setting() {
-    old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_);
-    tzset();
-  }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
-
 std::string local_name(const std::string& tz) {
-  const Setting setting("TZ", tz);
+  const Variable setting("TZ", tz);
   const Zone local = Zone::local();
   CHECK(&Zone::named(local.name()).rules() == &local.rules());
   return local.name();
@@ -38,7 +21,7 @@ std::string local_name(const std::string& tz) {
 /// Compares offsets with the C library's, at `count` instants that are `step` apart.
 void check_against_libc(const std::string& name, Instant from, Duration step, int count) {
   const Zone zone = Zone::named(name);
-  const Setting setting("TZ", name);
+  const Variable setting("TZ", name);
   int differences = 0;
   for (int i = 0; i < count; ++i) {
     const std::time_t time = (from + i * step).time_since_epoch() / 1s;
@@ -89,7 +72,7 @@ TEST_CASE("New York keeps summer time in 2038") {
 TEST_CASE("a slim zone file has this year's offsets") {
   const Scratch folder;
   compile_slim_zone(folder);
-  const Setting setting("TZDIR", folder.path());
+  const Variable setting("TZDIR", folder.path());
   CHECK(times_after("0 0 9 * * ?", "Test/Slim", "2022-11-30", 1) == "2022-11-30 08:00");
   CHECK(times_after("0 0 9 * * ?", "Test/Slim", "2023-07-01", 1) == "2023-07-01 07:00");
 }
@@ -123,7 +106,7 @@ TEST_CASE("a host's zone file that is mounted over a container's UTC is not call
   const std::string mounted = folder.write("Etc/UTC", read_file(zoneinfo / "Asia/Shanghai"));
   std::filesystem::create_symlink(mounted, folder / "UTC");
   std::filesystem::create_symlink(mounted, folder / "localtime");
-  const Setting setting("TZDIR", folder.path());
+  const Variable setting("TZDIR", folder.path());
   CHECK(local_name(folder / "localtime") == "+08:00");
 }
 
@@ -148,6 +131,14 @@ TEST_CASE("an unknown zone is refused, with a suggestion") {
                               {"CET-1CEST", "not its dates"},
                               {"CET-1CEST,M13.5.0,M10.5.0", "month '13'"},
                               {std::string(300, 'A'), "the limit is 256"}});
+}
+
+TEST_CASE("an old name that is not installed is refused, with the current one") {
+  const Scratch folder;
+  folder.write("Tokyo", read_file(zoneinfo / "Asia/Tokyo"));
+  folder.write("tzdata.zi", read_file(zoneinfo / "tzdata.zi"));
+  const Variable setting("TZDIR", folder.path());
+  check_refused(Zone::named, {{"Asia/Katmandu", "write 'Asia/Kathmandu', or install tzdata-legacy"}});
 }
 
 TEST_CASE("a zone name opens no file outside the zone database") {

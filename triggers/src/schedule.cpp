@@ -1,5 +1,6 @@
 // The one-line grammar. docs/schedules.md is its reference.
 
+#include "advice.hpp"
 #include "respelling.hpp"
 #include "rule.hpp"
 
@@ -27,13 +28,18 @@ Duration read_start_time(Scanner& in) {
   return time;
 }
 
+/// Whether `09:00` or `9pm` comes next. Digits alone, as in `every year 2027`, may be something else.
+bool at_clock_time(Scanner in) {
+  return !in.digits().empty() && (in.take(":") || in.take_word("am") || in.take_word("pm"));
+}
+
 /// `allowed` holds the first word of each clause that this kind of schedule takes.
 Clauses read_clauses(Scanner& in, std::vector<std::string_view> allowed, std::string_view examples) {
   Clauses clauses;
   while (!in.done()) {
     in.take(",");
     Scanner clause = in;
-    std::string_view word = in.word();
+    std::string_view word = at_clock_time(in) ? "at" : in.word();
     if (word == "from" && in.take_word("startup")) word = "startup";
     if (std::erase(allowed, word) == 0) clause.fail(fmt::format("the end, or (once each) {}", examples));
 
@@ -75,6 +81,8 @@ std::optional<CalendarStep> take_calendar_step(Scanner& in) {
   const auto* const step = std::ranges::find(longest, word, &CalendarStep::unit);
   if (step == longest.end()) return std::nullopt;
   if (Scanner more = ahead; has_count && (more.take(","), more.take_word("and"), more.at_digit())) {
+    // To PostgreSQL, `1 day 02:00:00` is 26 hours.
+    if (at_clock_time(more)) throw InvalidInput("put 'at' before a time of day: 'every 2 days at 09:00'");
     return std::nullopt;
   }
   const std::int64_t count = has_count ? in.number(fmt::format("number of {}s", word), 1, step->count) : 1;
@@ -94,6 +102,12 @@ RulePointer read_daily(Scanner& in, std::optional<Bits> weekdays = std::nullopt)
   return make_daily(std::move(times), weekdays.value_or(every_weekday));
 }
 
+/// `weekdays at 09:00`, `mon, fri 9pm`.
+RulePointer read_days_and_times(Scanner& in) {
+  const Bits weekdays = read_weekdays(in);
+  return read_daily(in, weekdays);
+}
+
 /// `@every` waits one period, as Go's does, unless a clause says when to start.
 enum class FirstTime { at_once, after_a_period };
 
@@ -107,10 +121,7 @@ RulePointer read_every(Scanner& in, FirstTime first) {
     clauses.series.waits = waits(clauses);
     return make_calendar_interval(*step, clauses.at, clauses.series);
   }
-  if (const std::string_view word = Scanner(in).word(); word.starts_with("week") || weekday_named(word)) {
-    const Bits weekdays = read_weekdays(in);
-    return read_daily(in, weekdays);
-  }
+  if (at_weekdays(in)) return read_days_and_times(in);
 
   const std::optional<Duration> unit = take_unit(in);
   const Duration interval = unit ? *unit : positive(read_duration(in));
@@ -180,6 +191,7 @@ RulePointer parse_rule(std::string_view text) {
   if (in.take("@every ")) return read_every(in, FirstTime::after_a_period);
   if (in.take_word("in")) return read_delayed(in);
   if (in.take_word("daily")) return read_daily(in);
+  if (in.take_word("on") || at_weekdays(in)) return read_days_and_times(in);
   if (cleaned == "@reboot") return make_delayed({.from_startup = true});
   if (const auto rest = after_keyword(text, "after")) return parse_after(*rest);
   if (cleaned.contains(" after")) return read_fixed_delay(in);
@@ -196,7 +208,25 @@ RulePointer parse_rule(std::string_view text) {
   return make_cron(parse_cron(in.rest()));
 }
 
+RulePointer parse_or_advise(std::string_view text) {
+  try {
+    return parse_rule(text);
+  } catch (const InvalidInput&) {
+    if (const std::optional<std::string> advice = advice_on_schedule(text)) throw InvalidInput(*advice);
+    throw;
+  }
+}
+
 }  // namespace
+
+bool is_schedule(std::string_view text) {
+  try {
+    parse_rule(text);
+    return true;
+  } catch (const InvalidInput&) {
+    return false;
+  }
+}
 
 std::optional<std::string> respell_schedule(std::string_view text) {
   const std::string cleaned = plain(text);
@@ -213,7 +243,7 @@ std::optional<std::string> respell_schedule(std::string_view text) {
 
 Schedule Schedule::parse(std::string_view text) {
   using namespace triggers;
-  return Schedule(reading("schedule", text, longest_rules, [&] { return parse_rule(text); }));
+  return Schedule(reading("schedule", text, longest_rules, [&] { return parse_or_advise(text); }));
 }
 
 Schedule::Kind Schedule::kind() const { return rule_->traits().kind; }

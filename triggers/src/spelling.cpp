@@ -17,10 +17,13 @@ std::optional<int> index_of_name(std::span<const std::string_view> names, std::s
   return std::nullopt;
 }
 
+/// `mondays` as `monday`, and `weekends` as `weekend`.
+std::string_view singular_day(std::string_view word) {
+  return word.ends_with("days") || word == "weekends" ? word.substr(0, word.size() - 1) : word;
+}
+
 int read_weekday(Scanner& in) {
-  std::string_view word = Scanner(in).word();
-  if (word.ends_with("days")) word.remove_suffix(1);
-  const std::optional<int> day = weekday_named(word);
+  const std::optional<int> day = weekday_named(singular_day(Scanner(in).word()));
   if (!day) in.fail("days of the week, such as 'mon-fri', 'sat,sun' or 'weekdays'");
   in.word();
   return *day;
@@ -108,6 +111,11 @@ Bits read_weekdays(Scanner& in) {
     }
   } while (in.take(",") || in.take_word("and"));
   return days;
+}
+
+bool at_weekdays(Scanner in) {
+  const std::string_view word = singular_day(in.word());
+  return word == "weekday" || word == "weekend" || weekday_named(word);
 }
 
 Duration read_fraction(Scanner& in, Duration unit) {

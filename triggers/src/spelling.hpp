@@ -24,6 +24,8 @@ std::optional<int> month_named(std::string_view word);
 
 /// `mon-fri`, `sat, sun`, `weekdays`, `weekends`.
 Bits read_weekdays(Scanner& in);
+/// Whether such a list comes next.
+bool at_weekdays(Scanner in);
 
 /// `09:00`, `9:00:30.250`, `9pm`, up to `24:00`.
 Duration read_time_of_day(Scanner& in);

@@ -191,6 +191,9 @@ class ZoneRegistry {
 
   std::string advice(const std::string& wanted) {
     if (names().empty()) return "; no zones are installed in " + zone_folder().string() + " (install tzdata)";
+    if (const auto current = read_link_target(zone_folder(), wanted)) {
+      return "; that is an old name, so write '" + *current + "', or install tzdata-legacy";
+    }
     const std::string city = "/" + wanted.substr(wanted.rfind('/') + 1);
     for (const std::string& known : names()) {
       if (lower(known).ends_with(city)) return "; did you mean '" + known + "'?";
@@ -260,6 +263,8 @@ std::optional<Zone> Zone::installed(const std::string& name) {
   const Rules* rules = triggers::ZoneRegistry::instance().reread(name);
   return rules != nullptr ? std::optional(Zone(*rules)) : std::nullopt;
 }
+
+std::filesystem::path Zone::installed_folder() { return triggers::zone_folder(); }
 
 std::int64_t Zone::installed_release() { return triggers::read_release(triggers::zone_folder()); }
 

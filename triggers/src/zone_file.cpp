@@ -1,6 +1,7 @@
 #include "zone_file.hpp"
 
 #include <detent/error.hpp>
+#include <detent/text.hpp>
 
 #include <fmt/core.h>
 
@@ -120,6 +121,16 @@ std::int64_t read_release(const std::filesystem::path& folder) {
     }
   }
   return 0;
+}
+
+std::optional<std::string> read_link_target(const std::filesystem::path& folder, std::string_view name) {
+  std::ifstream source(folder / "tzdata.zi");
+  for (std::string line; std::getline(source, line);) {
+    if (!line.starts_with("L ")) continue;
+    const std::vector<std::string_view> words = split(line, " ");  // L TARGET NAME
+    if (words.size() == 3 && lower(words[2]) == name) return std::string(words[1]);
+  }
+  return std::nullopt;
 }
 
 std::string history_text(const ZoneHistory& history) {

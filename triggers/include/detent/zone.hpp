@@ -3,6 +3,7 @@
 #include <detent/time.hpp>
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
@@ -26,6 +27,8 @@ class Zone {
   /// The zone in the tzdata file of exactly that name as it is now, which `named` gives from then on. Nothing
   /// if the file is missing or damaged. An unchanged file costs one system call.
   static std::optional<Zone> installed(const std::string& name);
+  /// Where tzdata is installed: `TZDIR`, else `/usr/share/zoneinfo`.
+  static std::filesystem::path installed_folder();
   /// The installed tzdata's release, as a number that rises: 202502 for 2025b. Zero if it does not say.
   static std::int64_t installed_release();
   /// The zone that gave `saved()`, on any machine. Throws InvalidInput.
