@@ -10,6 +10,9 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
+
+#include "source.hpp"
 
 namespace detent::xml {
 namespace {
@@ -68,6 +71,7 @@ class SaxParser {
 
   Node run() {
     skip_leading_space();
+    source_.emplace(input_);
     xmlSAXHandler sax = callbacks();
     const ThreadErrorHandler scope(this, sax.serror);
     const auto read = [](void* self, char* buffer, int size) {
@@ -78,7 +82,8 @@ class SaxParser {
     context_.reset(xmlCreateIOParserCtxt(&sax, this, read, nullptr, this, XML_CHAR_ENCODING_NONE));
     if (!context_) throw std::bad_alloc();
     // Without NOENT, `&amp;` in an attribute arrives as `&#38;`.
-    xmlCtxtUseOptions(context_.get(), XML_PARSE_NONET | XML_PARSE_NOENT);
+    xmlCtxtUseOptions(context_.get(), XML_PARSE_NONET | XML_PARSE_NOENT |
+                                          (source_->overrides_declaration() ? XML_PARSE_IGNORE_ENC : 0));
     xmlParseDocument(context_.get());
     if (failure_) std::rethrow_exception(failure_);
     if (undecodable_ || root_.line == 0) fail_at_end();
@@ -110,9 +115,9 @@ class SaxParser {
   static xmlSAXHandler callbacks() {
     xmlSAXHandler sax{};
     sax.initialized = XML_SAX2_MAGIC;
-    sax.startElementNs = [](void* self, const xmlChar* name, auto, auto, auto, auto, int count, int,
-                            const xmlChar** attributes) {
-      enter(self, [&](SaxParser& parser) { parser.open(view(name), attributes, count); });
+    sax.startElementNs = [](void* self, const xmlChar* name, auto, const xmlChar* xmlns, auto, auto,
+                            int count, int, const xmlChar** attributes) {
+      enter(self, [&](SaxParser& parser) { parser.open(view(name), view(xmlns), attributes, count); });
     };
     sax.endElementNs = [](void* self, auto...) { enter(self, [](SaxParser& parser) { parser.close(); }); };
     sax.characters = [](void* self, const xmlChar* text, int size) {
@@ -163,13 +168,14 @@ class SaxParser {
                 "bytes in one tag, or of white space outside the root");
       }
     }
-    input_.read(buffer, size);
+    const std::size_t count = source_->read({buffer, static_cast<std::size_t>(size)});
+    if (count == 0 && source_->is_undecodable()) undecodable_ = true;
     if (input_.bad()) fail(fmt::format("cannot read: {}", std::generic_category().message(errno)));
-    require(bytes_ += static_cast<std::size_t>(input_.gcount()), limits::xml_bytes, "bytes in the file");
-    return static_cast<int>(input_.gcount());
+    require(bytes_ += count, limits::xml_bytes, "bytes in the file");
+    return static_cast<int>(count);
   }
 
-  void open(std::string_view name, const xmlChar** attributes, int count) {
+  void open(std::string_view name, std::string_view xmlns, const xmlChar** attributes, int count) {
     require(open_.size() + 1, limits::xml_depth, "levels of nesting");
     require_attributes(static_cast<std::size_t>(count));
     // libxml2 stands at the end of the tag, and no `<` can be inside one.
@@ -187,7 +193,7 @@ class SaxParser {
       element.children.push_back({lower(view(attributes[0])), std::string(value), at, at, true});
     }
     require(held_ += count_nodes(element), limits::xml_nodes, "elements and attributes in one definition");
-    if (open_.size() == 1) handlers_.start(element);
+    if (open_.size() == 1) handlers_.start(element, xmlns);
   }
 
   void append(std::string_view text) {
@@ -226,10 +232,13 @@ class SaxParser {
     }
     const std::string_view message = error.message ? error.message : "malformed XML";
     const xmlParserInput* at = context_ ? context_->input : nullptr;
-    if (at && at->cur >= at->end && (undecodable_ || input_.eof())) fail_at_end();
+    if (at && at->cur >= at->end && (undecodable_ || source_->has_ended())) fail_at_end();
     if (message.starts_with("Input is not proper UTF-8")) {
       fail(
           R"(the text is not UTF-8; save it so, or name its encoding: <?xml version="1.0" encoding="GBK"?>)");
+    }
+    if (error.code == XML_ERR_DOCUMENT_EMPTY) {
+      fail("the file is not XML; if it is a crontab, convert it with `detent import`");
     }
     if (error.code == XML_ERR_NAME_REQUIRED || error.code == XML_ERR_ENTITYREF_SEMICOL_MISSING ||
         error.code == XML_ERR_LT_IN_ATTRIBUTE) {
@@ -257,6 +266,7 @@ class SaxParser {
   int line() const { return skipped_lines_ + (context_ && context_->input ? context_->input->line : 1); }
 
   std::istream& input_;
+  std::optional<Source> source_;
   const Handlers& handlers_;
   Errors& errors_;
   std::unique_ptr<xmlParserCtxt, FreeContext> context_;

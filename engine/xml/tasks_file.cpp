@@ -71,7 +71,7 @@ class TasksReader {
       if (depth == 1) add(element);
       return depth == 1;
     };
-    Node root = parse(text, {[this](const Node& opened) { start(opened); }, take}, errors_);
+    Node root = parse(text, {[this](const Node& opened, std::string_view) { start(opened); }, take}, errors_);
     root.children.clear();  // They were checked at the start; text is known only now.
     check_root(root, errors_);
 

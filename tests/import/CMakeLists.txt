@@ -1,3 +1,5 @@
 if(TARGET detent_import)
-  detent_test(import SOURCES crontab_test.cpp quartz_test.cpp LIBRARIES detent_import detent::xml)
+  find_package(ICU REQUIRED COMPONENTS i18n uc)
+  detent_test(import SOURCES crons_test.cpp crontab_test.cpp quartz_test.cpp
+                     LIBRARIES detent_import detent::xml ICU::i18n ICU::uc)
 endif()

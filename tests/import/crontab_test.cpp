@@ -49,7 +49,8 @@ TEST_CASE("settings apply to the lines below them") {
   CHECK(file.triggers.at(1).zone == "Asia/Tokyo");
   CHECK(file.triggers.at(1).jitter == 5min);
   CHECK(file.notes(9, "MAILTO"));
-  CHECK(file.result.notes.size() == 1);
+  CHECK(file.notes(3, "in supercronic it also applies to the jobs above"));
+  CHECK(file.result.notes.size() == 4);  // With CRON_TZ and RANDOM_DELAY.
 }
 
 TEST_CASE("a percent sign starts the command's input") {
@@ -85,6 +86,24 @@ TEST_CASE("a job is named after what it runs") {
         "run-parts");
   CHECK(job_for("if [ ! -d /run/systemd ]; then /usr/lib/sessionclean; fi").name == "sessionclean");
   CHECK(job_for("$JOB").name == "job");
+  const std::vector<std::pair<std::string, std::string>> names = {
+      {"/bin/bash -l -c 'cd /srv/shop && bundle exec rake carts:expire'", "rake-carts-expire"},
+      {R"(sh -ec "umask 077; cd '/srv/my app' && ./dump.sh")", "dump"},
+      {"su - postgres -c 'cd && vacuumdb --all'", "vacuumdb"},
+      {"runuser -u www -- /opt/tidy", "tidy"},
+      {"flock -w 5 /run/backup /opt/mirror", "mirror"},
+      {"flock -n /run/x.lock -c 'cd /srv; make'", "make"},
+      {R"x(cd "$(dirname /srv/a)" && cd $(pwd) && cd `pwd` && ./build)x", "build"},
+      {R"(sleep $((RANDOM \% 60)); /opt/poll)", "poll"},
+      {"perl -e 'sleep int(rand(43200))' && certbot -q renew", "certbot"},
+      {"python3 -c 'import time; time.sleep(9)' && certbot renew", "certbot-renew"},
+      {"set -e; echo start >>log; mkdir -p /tmp/x && /opt/report weekly", "report-weekly"},
+      {"for f in /srv/*.log; do gzip $f; done", "gzip"},
+      {"java -Xmx1g -jar /opt/billing.jar", "billing"},
+      {"python3 -u /opt/sync.py", "sync"},
+      {"php-cgi /opt/a.php", "php-cgi"},
+      {"date >> /tmp/alive # heartbeat", "date"}};
+  for (const auto& [command, name] : names) CHECK(job_for(command).name == name);
   const Imported file("@daily a\n@daily a 2x\n@daily a\n@daily a-2\n");
   CHECK(trigger_names(file) == std::vector<std::string>{"a", "a-2x", "a-2", "a-2-2"});
 }
@@ -132,14 +151,27 @@ TEST_CASE("a long step is one value, in a list and in any field") {
   }
 }
 
-TEST_CASE("what cron reads otherwise than its author meant is pointed out") {
-  const Imported file(
-      "0 22-6 * * * a\n0 9 * NOV-feb Sat-Sun b\n@daily date +%F\n0 9-17 * jan-Dec mon-7 date +\\%F\n");
-  CHECK(file.notes(1, "'22-6' wraps"));
-  CHECK(file.notes(2, "'NOV-feb' wraps"));
-  CHECK(file.notes(2, "'Sat-Sun' wraps"));
-  CHECK(file.notes(3, "ends at '%'"));
-  CHECK(file.result.notes.size() == 4);
+TEST_CASE("another kind of file gets one error, which names it") {
+  const std::vector<std::tuple<std::string, int, std::string>> files = {
+      {"SHELL=/bin/sh\n# period delay\n1\t5\tcron.daily\trun-parts --report /etc/cron.daily\n7 9 b c\n", 3,
+       "anacrontab"},
+      {"@monthly 20 archive /opt/archive\n", 1, "anacrontab"},
+      {"# /etc/systemd/system/a.timer\n[Unit]\nDescription=A\n[Timer]\nOnCalendar=daily\n", 2, "systemd"},
+      {"apiVersion: batch/v1\nkind: CronJob\nspec:\n  schedule: '0 6 * * *'\n", 1, "Kubernetes"},
+      {"---\nkind: CronJob\n", 1, "Kubernetes"},
+      {"--\n-- PostgreSQL database dump\nCOPY qrtz_triggers FROM stdin;\n1\t2\t3\t4\t5\tx\n", 1, "SQL"},
+      {"/*M!999999\\- enable the sandbox mode */\nDROP TABLE a;\n", 1, "SQL"},
+      {"PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n", 1, "SQL"},
+      {"org.quartz.threadPool.threadCount = 3\n", 1, "properties"},
+      {"\x1F\x8B\x08", 1, "compressed"},
+      {"#!/bin/sh\nA=1\nset -e\ncd /srv\n./backup\n", 3, "not a crontab"},
+      {"{\n  \"crons\": []\n}\n", 1, "not a crontab"}};
+  for (const auto& [source, line, cause] : files)
+    CHECK(!check_not_imported(source, line, cause).contains('\n'));
+
+  CHECK(Imported("0 5 L jan-mar * job\n").triggers.size() == 1);
+  check_not_imported("Jobs: old\n@daily job\n", 1, "expected five time fields");
+  check_not_imported("H/20 * * * * job\n", 1, "Jenkins");
 }
 
 TEST_CASE("a crontab as people save it") {
@@ -155,6 +187,7 @@ TEST_CASE("a crontab as people save it") {
 
 TEST_CASE("what cron would refuse is an error") {
   check_not_imported("\n61 * * * * job\n", 2, "minute");
+  check_not_imported("1,,2 * * * * job\n", 1, "empty item");
   check_not_imported("0 0 32 2 * job\n", 1, "32");
   check_not_imported("* * * * *\n", 1, "five time fields");
   check_not_imported("this is not a crontab at all\n", 1, "five time fields");

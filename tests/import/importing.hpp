@@ -29,8 +29,9 @@ struct Imported : Declaration {
   import::Result result;
 };
 
-inline void check_not_imported(const std::string& source, int line, std::string_view cause,
-                               const import::Options& options = {}) {
+/// Returns all the errors.
+inline std::string check_not_imported(const std::string& source, int line, std::string_view cause,
+                                      const import::Options& options = {}) {
   const Scratch scratch;
   std::string errors;
   try {
@@ -41,6 +42,7 @@ inline void check_not_imported(const std::string& source, int line, std::string_
   INFO(source.substr(0, 300), "\ngave: ", errors);
   CHECK(errors.starts_with(scratch / "source:" + std::to_string(line) + ": "));
   CHECK(errors.contains(cause));
+  return errors;
 }
 
 }  // namespace detent::test

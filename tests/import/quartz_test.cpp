@@ -1,6 +1,11 @@
 #include <fmt/format.h>
+#include <unicode/timezone.h>
+#include <detent/timeline.hpp>
+
+#include <set>
 
 #include "importing.hpp"
+#include "support/variable.hpp"
 
 namespace detent::test {
 namespace {
@@ -31,6 +36,13 @@ std::string data_map(const Params& entries) {
 
 std::string repeats(int count) {
   return tag("repeat-count", std::to_string(count)) + tag("repeat-interval", "90000");
+}
+
+/// The trigger is on line 2, before its job, so only the namespace says whose file it is.
+std::string dotnet_file(const std::string& cron) {
+  return "<job-scheduling-data xmlns='http://quartznet.sourceforge.net/JobSchedulingData'><schedule>\n" +
+         quartz_trigger("cron", cron) + tag("job", tag("name", "j") + tag("job-type", "Shop.Report, Shop")) +
+         "</schedule></job-scheduling-data>";
 }
 
 const std::string at_noon = tag("cron-expression", "0 0 12 * * ?");
@@ -110,6 +122,40 @@ TEST_CASE("steps that Quartz ignores are dropped") {
   CHECK(timer_for("cron", tag("cron-expression", "0 /5 9 ? 1/3 2-6/2")).schedule == "0 /5 9 ? 1/3 2-6/2");
 }
 
+TEST_CASE("MON/2 is every second Monday to Quartz.NET, and every Monday to Quartz") {
+  const auto dates = [](std::string_view expression, std::string_view start) {
+    const Trigger trigger =
+        Imported(dotnet_file(tag("cron-expression", expression) + tag("start-time", start) +
+                             tag("time-zone", "W. Europe Standard Time")))
+            .triggers.at(0);
+    const Schedule schedule = Schedule::parse(trigger.schedule);
+    const Zone zone = Zone::named(trigger.zone);
+    const Timeline timeline{schedule, zone, parse_instant(start, zone), trigger.start};
+    const Instant first = timeline.first().value();
+    return format_instant(first, zone) + " " + format_instant(timeline.next_after(first).value(), zone);
+  };
+  // The 15th is a Monday.
+  CHECK(dates("0 30 9 ? * MON/2", "2027-03-15T00:00:00Z") ==
+        "2027-03-15T09:30:00+01:00 2027-03-29T09:30:00+02:00");
+  CHECK(dates("0 30 9 ? * MON/2", "2027-03-10T00:00:00Z") ==
+        "2027-03-22T09:30:00+01:00 2027-04-05T09:30:00+02:00");
+  CHECK(dates("5 0 0 ? * mon/3 *", "2027-03-15T12:00:00Z") ==
+        "2027-04-05T00:00:05+02:00 2027-04-26T00:00:05+02:00");
+  CHECK(dates("0 0 9 ? * MON/1", "2027-03-10T00:00:00Z") ==
+        "2027-03-15T09:00:00+01:00 2027-03-22T09:00:00+01:00");
+  CHECK(dates("0 0 9 ? * 2/2", "2027-03-15T00:00:00Z") ==
+        "2027-03-15T09:00:00+01:00 2027-03-17T09:00:00+01:00");
+
+  const std::string fortnightly = tag("cron-expression", "0 0 12 ? * MON/2");
+  CHECK(Imported(dotnet_file(fortnightly)).notes(2, "'every 2 weeks at 12:00:00', as Quartz.NET reads it"));
+  const Imported java(quartz_file(quartz_job() + quartz_trigger("cron", fortnightly)));
+  CHECK(java.triggers.at(0).schedule == "0 0 12 ? * MON");
+  CHECK(java.notes(3, "Quartz.NET would run it every 2 weeks"));
+  for (const char* expression : {"0 0 9,17 ? * MON/2", "0 0 9 ? JAN MON/2", "0 0 9 ? * MON/2,FRI"}) {
+    check_not_imported(dotnet_file(tag("cron-expression", expression)), 2, "every 2 weeks");
+  }
+}
+
 TEST_CASE("a single run whose time has passed is said not to be made up") {
   const std::string once = quartz_trigger("simple", tag("start-time", "2010-01-01T00:00:00Z"));
   CHECK(Imported(quartz_file(quartz_job() + once)).notes(3, "not made up"));
@@ -153,6 +199,55 @@ TEST_CASE("zones as Windows and Java name them") {
   CHECK(hours_in_july("Atlantis") == 0);
   CHECK(Imported(quartz_file(quartz_job() + quartz_trigger("cron", at_noon + tag("time-zone", "Atlantis"))))
             .notes(3, "Atlantis"));
+}
+
+TEST_CASE("a zone that one Quartz would not know") {
+  check_not_imported(dotnet_file(at_noon + tag("time-zone", "Atlantis Standard Time")), 2,
+                     "no such time zone");
+  const std::string windows = at_noon + tag("time-zone", "India Standard Time");
+  CHECK(!Imported(dotnet_file(windows)).notes(2, ""));
+  CHECK(Imported(quartz_file(quartz_job() + quartz_trigger("cron", windows)))
+            .notes(3, "Java, which does not know"));
+}
+
+TEST_CASE("every Windows zone gets a name that needs no legacy tzdata") {
+  const auto zone_for = [](std::string_view name) {
+    return Imported(dotnet_file(at_noon + tag("time-zone", name))).triggers.at(0).zone;
+  };
+  CHECK(zone_for("India Standard Time") == "Asia/Kolkata");
+
+  namespace fs = std::filesystem;
+  const fs::path installed = Zone::installed_folder();
+  const Scratch folder;
+  std::set<std::string> windows_names;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(installed)) {
+    const fs::path name = entry.path().lexically_relative(installed);
+    if (entry.is_symlink() || !entry.is_regular_file() || *name.begin() == "right") continue;
+    fs::create_directories((folder.path() / name).parent_path());
+    fs::copy_file(entry, folder.path() / name);
+    icu::UnicodeString windows_name;
+    UErrorCode status = U_ZERO_ERROR;
+    std::string text;
+    icu::TimeZone::getWindowsID(icu::UnicodeString::fromUTF8(name.string()), windows_name, status)
+        .toUTF8String(text);
+    if (!text.empty()) windows_names.insert(text);
+  }
+  const Variable without_links("TZDIR", folder.path());
+  REQUIRE(windows_names.size() > 130);
+  for (const std::string& name : windows_names) {
+    const std::string zone = zone_for(name);
+    INFO(name, " gave ", zone);
+    CHECK((zone == "UTC" ? name == "UTC" : fs::exists(folder / zone)));
+  }
+  CHECK(zone_for("IST") == "Asia/Kolkata");
+  CHECK(zone_for("US/Eastern") == "America/New_York");
+  CHECK(zone_for("Europe/Kiev") == "Europe/Kyiv");
+
+  fs::remove(folder / "America/Argentina/La_Rioja");
+  check_not_imported(
+      quartz_file(quartz_job() +
+                  quartz_trigger("cron", at_noon + tag("time-zone", "America/Argentina/La_Rioja"))),
+      3, "no such time zone");
 }
 
 TEST_CASE("a group joins only a name that is ambiguous") {

@@ -46,6 +46,34 @@ TEST_CASE("a declared encoding is honoured, across the parser's blocks") {
   check_same(encoded(declaring("UTF-8") + clean, "UTF-16"), clean);  // Notepad's "Unicode"
 }
 
+TEST_CASE("the bytes of a backslash and a tilde are those characters, in any encoding") {
+  // The second bytes of 表 and ソ in Shift_JIS are that of a backslash, and ミ's is that of a tilde.
+  const std::vector<std::pair<const char*, std::string>> samples = {
+      {"Shift_JIS", "表ソミ〜￥"}, {"sjis", "表ソミ"}, {"MS_Kanji", "ｱ表"},      {"Shift_JISX0213", "表ソ①"},
+      {"windows-31j", "表ソ①"},    {"EUC-JP", "表ソ"}, {"ISO-2022-JP", "表ソa"}, {"JOHAB", "한글"},
+      {"EUC-KR", "한글"},          {"Big5", "功許"}};
+  for (const auto& [encoding, word] : samples) {
+    INFO(std::string(encoding));
+    const auto file = [](const std::string& text) {
+      return "<tasks><task name='t'><command>" + repeated(text + R"(\; ~/)", 3000) + "</command>" +
+             R"(<env name='A' value='\~&#165;&#x20A9;&#x203E;'/></task></tasks>)";
+    };
+    check_same(declaring(encoding) + file(encoded(word, encoding)), file(word));
+  }
+  const std::string blocks =
+      declaring("Shift_JIS") + file_with(repeated("<!-- a -->\n", 1000) + "<!-- \xFF\xFF -->");
+  check_refused(blocks, 1003, "not in the encoding");
+  check_refused(declaring("Shift_JIS") + file_with("") + "\x95", 4, "not in the encoding");
+}
+
+TEST_CASE("a byte-order mark outranks the declaration") {
+  const std::string clean = file_with("<task name='é表' class='c'/>");
+  for (const char* declared : {"ISO-8859-1", "Shift_JIS"}) {
+    check_same("\xEF\xBB\xBF" + declaring(declared) + clean, clean);
+    check_same(encoded(declaring(declared) + clean, "UTF-16"), clean);
+  }
+}
+
 TEST_CASE("a wrong encoding is named as the cause") {
   const std::string text = file_with("<task name='u' class='c'>\n<desc>每天</desc></task>");
   check_refused(encoded(text, "GBK"), 3, "not UTF-8");
@@ -81,6 +109,7 @@ TEST_CASE("malformed XML") {
   check_refused(file_with("<task name='u'><http url='http://x?a=1&b=2'/></task>"), 2, "&amp;");
   check_refused(file_with("<timer></task>"), 2, "mismatch");
   check_refused("<tasks/>\n<tasks/>", 2, "malformed XML");
+  check_refused("0 6 * * * ./backup.sh\n", 1, "detent import");
   check_refused("<job-scheduling-data/>", 1, "detent import");
 }
 

@@ -49,7 +49,9 @@ class SchemaWalk {
     std::ifstream input(schema_file);
     xml::Errors errors(schema_file);
     schema_ = xml::parse(
-        input, {[](const xml::Node&) {}, [](const xml::Node&, std::size_t) { return false; }}, errors);
+        input,
+        {[](const xml::Node&, std::string_view) {}, [](const xml::Node&, std::size_t) { return false; }},
+        errors);
   }
 
   /// Compares the names inside `element`, and inside each of those, with the reader's.

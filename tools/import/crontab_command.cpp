@@ -1,24 +1,23 @@
+// What the rest of a crontab's line means to each cron.
+
 #include <detent/text.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cron_expression.hpp"
 #include "crontab.hpp"
 
 namespace detent::import {
 namespace {
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::contains(words, word);
-}
+bool reads_percent(Cron cron) { return cron != Cron::busybox && cron != Cron::supercronic; }
+bool halves_backslashes(Cron cron) { return cron == Cron::any || cron == Cron::debian; }
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-/// Cuts `text` at each `%` that has no backslash. As in Vixie cron, `\%` is `%`, and in the first piece,
-/// which is the command, `\\` is `\`.
-std::vector<std::string> split_at_percent(std::string_view text) {
+/// The command, and then the lines of its input: a `%` with no backslash ends each.
+std::vector<std::string> pieces_in(Cron cron, std::string_view text) {
+  if (cron == Cron::busybox) text = text.substr(0, text.find('#'));
+  if (!reads_percent(cron)) return {std::string(text)};
   std::vector<std::string> pieces(1);
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '%') {
@@ -27,11 +26,59 @@ std::vector<std::string> split_at_percent(std::string_view text) {
     }
     if (text[i] == '\\' && i + 1 < text.size()) {
       ++i;
-      if (text[i] != '%' && (text[i] != '\\' || pieces.size() > 1)) pieces.back() += '\\';
+      const bool is_halved = text[i] == '\\' && pieces.size() == 1 && halves_backslashes(cron);
+      if (text[i] != '%' && !is_halved) pieces.back() += '\\';
     }
     pieces.back() += text[i];
   }
   return pieces;
+}
+
+/// What a command holds that the crons read differently, and that makes a difference to the shell.
+struct Disputed {
+  explicit Disputed(std::string_view text) {
+    char quote = 0;
+    for (std::size_t i = 0; i < text.size() && !percent; ++i) {
+      const char c = text[i];
+      if (c == '%') percent = true;
+      if (c == '#' && (quote != 0 || (i > 0 && text[i - 1] != ' ' && text[i - 1] != '\t'))) hash = true;
+      if ((c == '\'' || c == '"') && (quote == 0 || quote == c)) quote = quote == 0 ? c : '\0';
+      if (c != '\\' || i + 1 == text.size() || (quote == '\'' && text[i + 1] == quote)) continue;
+      ++i;
+      if (text[i] == '\\') double_backslash = true;
+      if (text[i] == '%' && quote != 0) quoted_percent = true;
+      if (text[i] == '#') hash = true;
+    }
+  }
+
+  bool percent = false;
+  bool quoted_percent = false;  ///< Outside quotes, the shell drops the backslash of `\%` if cron has not.
+  bool double_backslash = false;
+  bool hash = false;  ///< One that starts no comment.
+};
+
+void compare_readings(std::string_view text, int line, const Readings& readings) {
+  const Disputed disputed(text);
+  if (disputed.percent) {
+    readings.compare(line, "'%'", [](Cron cron) {
+      return reads_percent(cron) ? R"(ends the command and starts its input (a plain one is \%))"
+                                 : "is an ordinary character";
+    });
+  }
+  if (disputed.quoted_percent) {
+    readings.compare(line, R"('\%' in quotes)",
+                     [](Cron cron) { return reads_percent(cron) ? "becomes '%'" : "keeps its backslash"; });
+  }
+  if (disputed.double_backslash) {
+    readings.compare(line, R"('\\')", [](Cron cron) {
+      return halves_backslashes(cron) ? "becomes one backslash" : "stays two backslashes";
+    });
+  }
+  if (disputed.hash) {
+    readings.compare(line, "'#'", [](Cron cron) {
+      return cron == Cron::busybox ? "ends the command" : "is passed to the shell";
+    });
+  }
 }
 
 std::string shell_quoted(std::string_view text) {
@@ -40,77 +87,33 @@ std::string shell_quoted(std::string_view text) {
   return quoted + "'";
 }
 
-/// The letters, digits and the like of a word, with a dash for each run of anything else.
-std::string slug(std::string_view word) {
-  constexpr std::size_t longest = 40;
-  std::string name;
-  for (const char c : word.substr(0, longest)) {
-    if (c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')) {
-      name += c;
-    } else if (!name.empty() && !name.ends_with('-')) {
-      name += '-';
-    }
-  }
-  if (name.ends_with('-')) name.pop_back();
-  return name;
-}
-
-/// Whether a word of a command only leads up to the program that matters.
-bool is_launcher(std::string_view word) {
-  const std::string_view program = base_name(word);
-  return program.starts_with('$') || word.starts_with('-') || word.contains('=') ||
-         program.starts_with("python") || program.ends_with(".lock") || slug(program).empty() ||
-         word.find_first_not_of("0123456789smh") == word.npos ||
-         is_one_of(program, {"bash", "bundle", "chronic", "env", "exec", "flock", "ionice", "nice", "node",
-                             "nohup", "perl", "php", "ruby", "setsid", "sh", "sudo", "timeout"});
-}
-
-/// The program of one simple command, with its first argument if that is a plain word.
-std::string name_of_step(std::string_view step) {
-  std::string_view word = take_word(step);
-  if (is_one_of(word, {"{", "else", "if", "then"})) word = take_word(step);
-  if (is_one_of(word, {".", "[", "cd", "command", "export", "fi", "sleep", "source", "test"})) return "";
-  while (!word.empty() && is_launcher(word)) {
-    if (word == "-u") take_word(step);
-    word = take_word(step);
-  }
-  const std::string_view program = base_name(word);
-  const std::string name = slug(program.substr(0, program.find('.', 1)));
-  const std::string_view argument = take_word(step);
-  const bool plain = !is_launcher(argument) && argument.find_first_of("/$'\"`") == argument.npos;
-  return plain ? name + "-" + slug(argument) : name;
-}
-
-}  // namespace
-
-bool set_cron_command(std::string_view text, Task& task) {
-  std::vector<std::string> input = split_at_percent(text);
-  task.command = trim(input.front());
-  input.erase(input.begin());
-  if (!input.empty() && input.back().empty()) input.pop_back();  // A last `%` only ends the last line.
-  if (input.empty() || task.command.empty()) return false;
-
+void add_input(const std::vector<std::string>& input, Task& task) {
+  constexpr std::array<std::string_view, 7> posix_shells{"", "ash", "bash", "dash", "ksh", "sh", "zsh"};
   std::string end_mark = "EOF";
   for (int n = 2; std::ranges::contains(input, end_mark); ++n) end_mark = fmt::format("EOF{}", n);
   const std::string here_document = fmt::format("<<'{0}'\n{1}\n{0}", end_mark, fmt::join(input, "\n"));
-  if (is_one_of(base_name(task.shell), {"", "ash", "bash", "dash", "ksh", "sh", "zsh"})) {
+  if (std::ranges::contains(posix_shells, std::filesystem::path(task.shell).filename().string())) {
     task.command = fmt::format("exec {}\n{}", here_document, task.command);
   } else {
     task.command =
         fmt::format("exec {} -c {} {}", shell_quoted(task.shell), shell_quoted(task.command), here_document);
     task.shell.clear();
   }
-  return true;
 }
 
-std::string name_of_command(std::string_view command) {
-  while (!command.empty()) {
-    const std::string_view step = command.substr(0, command.find_first_of(";&|()%"));
-    if (std::string name = name_of_step(step.substr(0, step.find_first_of("<>#"))); !name.empty())
-      return name;
-    command.remove_prefix(std::min(step.size() + 1, command.size()));
-  }
-  return "job";
+}  // namespace
+
+std::string read_cron_command(std::string_view text, Task& task, int line, const Readings& readings) {
+  std::vector<std::string> input = pieces_in(readings.taken(), text);
+  std::string command(trim(input.front()));
+  if (command.empty()) throw InvalidInput("the line has no command");
+  compare_readings(text, line, readings);
+
+  task.command = command;
+  input.erase(input.begin());
+  if (!input.empty() && input.back().empty()) input.pop_back();  // A last `%` only ends the last line.
+  if (!input.empty()) add_input(input, task);
+  return command;
 }
 
 bool starts_background_job(std::string_view command) {

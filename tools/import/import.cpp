@@ -52,7 +52,7 @@ Result convert(std::istream& source, const std::string& name, const Options& opt
     std::istringstream input(std::move(text));
     read_quartz(input, plan);
   } else {
-    read_crontab(text, options.system, plan);
+    read_crontab(text, options, plan);
   }
   plan.errors.throw_if_any();
   if (plan.tasks.empty()) plan.note(1, "the file defines no jobs");

@@ -1,14 +1,28 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <iosfwd>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace detent::import {
 
+/// The program that ran a crontab. With `any`, each thing that they differ on is read as a cron that gives it
+/// a meaning reads it, and a file with seconds or years as supercronic does.
+enum class Cron { any, debian, cronie, busybox, supercronic };
+
+inline constexpr std::array<std::pair<std::string_view, Cron>, 4> cron_names{
+    {{"debian", Cron::debian},
+     {"cronie", Cron::cronie},
+     {"busybox", Cron::busybox},
+     {"supercronic", Cron::supercronic}}};
+
 struct Options {
   bool system = false;  ///< The crontab has a user column, as /etc/crontab does.
+  Cron cron = Cron::any;
   std::string service;  ///< The service that the result declares, unless empty.
 };
 

@@ -80,7 +80,8 @@ class QuartzReader {
   explicit QuartzReader(Plan& plan) : plan_(plan) {}
 
   void read(std::istream& input) {
-    const auto start = [this](const Node& root) {
+    const auto start = [this](const Node& root, std::string_view xmlns) {
+      if (xmlns.contains("quartznet")) quartz_ = Quartz::dotnet;
       if (root.name == "job-scheduling-data") return;
       plan_.errors.fail(root.line, fmt::format("the root element is <{}>; only the <job-scheduling-data> of "
                                                "Quartz 1.8 and Quartz.NET 2.0 or later can be imported",
@@ -131,6 +132,7 @@ class QuartzReader {
     note_others(node, {"name", "group", "description", "job-class", "job-type", "durability", "durable",
                        "volatility", "recover", "job-data-map"});
     QuartzJob job{read_key(node, "name", "group"), node.line};
+    if (node.find("job-type")) quartz_ = Quartz::dotnet;
     const std::string_view type = node.text_of(node.find("job-type") ? "job-type" : "job-class");
     job.task.class_name = trim(type.substr(0, type.find(',')));  // .NET adds the assembly.
     if (job.task.class_name.empty()) throw InvalidInput("<job> needs a <job-class> or <job-type>");
@@ -152,7 +154,7 @@ class QuartzReader {
                        "cron-expression", "time-zone"});
     QuartzTrigger trigger{read_key(node, "name", "group"), node.line,
                           read_key(node, "job-name", "job-group")};
-    if (auto timer = read_quartz_trigger(node, overwrites_ && !carries_on_, plan_)) {
+    if (auto timer = read_quartz_trigger(node, quartz_, overwrites_ && !carries_on_, plan_)) {
       trigger.timer = std::move(*timer);
       trigger.timer.trigger.params = read_data_map(node);
       keep(triggers_, std::move(trigger));
@@ -256,6 +258,7 @@ class QuartzReader {
   Items<QuartzJob> jobs_;
   Items<QuartzTrigger> triggers_;
   std::set<std::string> noted_;  ///< What is said only once.
+  Quartz quartz_ = Quartz::java;
   bool overwrites_ = true;
   bool carries_on_ = false;
 };

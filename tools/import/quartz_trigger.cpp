@@ -7,7 +7,6 @@
 #include <limits>
 #include <utility>
 
-#include "cron_expression.hpp"
 #include "quartz.hpp"
 
 namespace detent::import {
@@ -39,15 +38,15 @@ constexpr std::int64_t largest_int = std::numeric_limits<int>::max();
 /// Turns one trigger element into a timer.
 class TriggerReader {
  public:
-  TriggerReader(const Node& node, bool replaced_at_start, Plan& plan)
-      : node_(node), replaced_at_start_(replaced_at_start), plan_(plan) {}
+  TriggerReader(const Node& node, Quartz quartz, bool replaced_at_start, Plan& plan)
+      : node_(node), quartz_(quartz), replaced_at_start_(replaced_at_start), plan_(plan) {}
 
   std::optional<Timer> read() && {
     Trigger& trigger = timer_.trigger;
     trigger.description = node_.text_of("description");
     trigger.priority = static_cast<int>(number("priority", -largest_int - 1).value_or(trigger.priority));
     delay_ = std::chrono::seconds(number("start-time-seconds-in-future", 0).value_or(0));
-    with_child("time-zone", [&](const Node& zone) { read_zone(zone); });
+    with_child("time-zone", [&](const Node& zone) { trigger.zone = read_quartz_zone(zone, quartz_, plan_); });
     with_child("start-time", [&](const Node& time) { timer_.start = read_time(time, trigger.start); });
     with_child("end-time", [&](const Node& time) { timer_.end = read_time(time, trigger.end); });
     with_child("calendar-name", [&](const Node& name) {
@@ -118,15 +117,7 @@ class TriggerReader {
   void read_cron() {
     const Node* expression = node_.find("cron-expression");
     if (!expression) throw InvalidInput("<cron> needs a <cron-expression>");
-    plan_.errors.check(expression->line, [&] {
-      std::vector<std::string> fields;
-      for (std::string_view text = expression->text; !text.empty();) fields.emplace_back(take_word(text));
-      if (fields.size() != 6 && fields.size() != 7) {
-        throw InvalidInput(
-            fmt::format("'{}' is not a Quartz expression of six or seven fields", expression->text));
-      }
-      timer_.trigger.schedule = carry_cron(std::move(fields), expression->line, plan_).value_or("");
-    });
+    plan_.errors.check(expression->line, [&] { read_quartz_cron(*expression, quartz_, timer_, plan_); });
     if (delay_ != Duration{}) {
       plan_.note(node_.find("start-time-seconds-in-future")->line,
                  "start-time-seconds-in-future is left out: a cron timer may fire as soon as it is loaded");
@@ -172,15 +163,6 @@ class TriggerReader {
     return *found;
   }
 
-  void read_zone(const Node& name) {
-    const std::optional<std::string> zone = quartz_zone(name.text);
-    if (!zone) {
-      plan_.note(name.line, fmt::format("unknown time-zone '{}'; the timer is in UTC, as Java would have it",
-                                        name.text));
-    }
-    timer_.trigger.zone = zone.value_or("UTC");
-  }
-
   /// Quartz reads a time with no offset in the machine's zone, even if the trigger has its own.
   std::string read_time(const Node& time, std::optional<Instant>& instant) {
     instant = parse_instant(time.text, Zone::local());
@@ -216,6 +198,7 @@ class TriggerReader {
   }
 
   const Node& node_;
+  Quartz quartz_;
   bool replaced_at_start_;
   Plan& plan_;
   Timer timer_;
@@ -224,8 +207,9 @@ class TriggerReader {
 
 }  // namespace
 
-std::optional<Timer> read_quartz_trigger(const Node& trigger, bool replaced_at_start, Plan& plan) {
-  return TriggerReader(trigger, replaced_at_start, plan).read();
+std::optional<Timer> read_quartz_trigger(const Node& trigger, Quartz quartz, bool replaced_at_start,
+                                         Plan& plan) {
+  return TriggerReader(trigger, quartz, replaced_at_start, plan).read();
 }
 
 }  // namespace detent::import

@@ -79,8 +79,8 @@ struct Node {
 };
 
 struct Handlers {
-  /// Sees the root with only its attributes.
-  std::function<void(const Node& root)> start;
+  /// Sees the root with only its attributes, and its namespace.
+  std::function<void(const Node& root, std::string_view xmlns)> start;
   /// Sees each other element once it is complete; the root's children have depth 1. Returning true keeps it
   /// out of its parent, which is how a file of any length is read in little memory.
   std::function<bool(const Node& element, std::size_t depth)> take;
