@@ -72,6 +72,7 @@ class SaxParser {
   Node run() {
     skip_leading_space();
     source_.emplace(input_);
+    if (source_->loses_backslashes()) fail("the declared encoding has no backslash; save the file as UTF-8");
     xmlSAXHandler sax = callbacks();
     const ThreadErrorHandler scope(this, sax.serror);
     const auto read = [](void* self, char* buffer, int size) {

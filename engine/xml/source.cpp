@@ -1,5 +1,7 @@
 #include "source.hpp"
 
+#include <libxml/encoding.h>
+#include <libxml/tree.h>
 #include <detent/text.hpp>
 
 #include <cerrno>
@@ -17,6 +19,22 @@ std::string declared_encoding(std::string_view head) {
     if (pieces[i].contains("encoding")) return std::string(pieces[i + 1]);
   }
   return "";
+}
+
+bool is_displacing_sign(std::string_view text) {
+  return text == "\u00a5" || text == "\u20a9" || text == "\u203e";
+}
+
+/// For the names that iconv lacks, libxml2 asks ICU, which has IBM's variants of those encodings.
+bool libxml_displaces_backslash(const std::string& encoding) {
+  const std::unique_ptr<xmlCharEncodingHandler, decltype(&xmlCharEncCloseFunc)> decoder(
+      xmlFindCharEncodingHandler(encoding.c_str()), xmlCharEncCloseFunc);
+  using Buffer = std::unique_ptr<xmlBuffer, decltype(&xmlBufferFree)>;
+  const Buffer byte(xmlBufferCreate(), xmlBufferFree);
+  const Buffer sign(xmlBufferCreate(), xmlBufferFree);
+  return decoder && xmlBufferCCat(byte.get(), "\\") == 0 &&
+         xmlCharEncInFunc(decoder.get(), sign.get(), byte.get()) > 0 &&
+         is_displacing_sign(reinterpret_cast<const char*>(xmlBufferContent(sign.get())));
 }
 
 }  // namespace
@@ -49,12 +67,15 @@ void Source::read_block() {
 
 void Source::choose_decoder(const std::string& encoding) {
   iconv_t decoder = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(decoder) == -1) return;
+  if (reinterpret_cast<std::intptr_t>(decoder) == -1) {
+    loses_backslashes_ = libxml_displaces_backslash(encoding);
+    return;
+  }
   decoder_.reset(decoder);
   for (const char ascii : {'\\', '~'}) {
     std::string byte(1, ascii);
     const std::string sign = decode(byte);
-    if (sign == "\u00a5" || sign == "\u20a9" || sign == "\u203e") displaced_.push_back({sign, ascii});
+    if (is_displacing_sign(sign)) displaced_.push_back({sign, ascii});
   }
   undecodable_ = false;
   if (displaced_.empty()) decoder_.reset();

@@ -22,6 +22,9 @@ class Source {
   /// Whether the encoding that the file declares is not that of the bytes given.
   bool overrides_declaration() const { return has_byte_order_mark_ || decoder_; }
 
+  /// Whether the encoding is one of those, under a name that cannot be decoded here.
+  bool loses_backslashes() const { return loses_backslashes_; }
+
   /// Returns how many bytes it gave: none at the end, or where the text stops being decodable.
   std::size_t read(std::span<char> buffer);
   bool has_ended() const { return input_.eof() && raw_.empty() && ready_.empty(); }
@@ -45,6 +48,7 @@ class Source {
   std::unique_ptr<void, int (*)(iconv_t)> decoder_{nullptr, iconv_close};
   std::vector<Displaced> displaced_;
   bool has_byte_order_mark_ = false;
+  bool loses_backslashes_ = false;
   bool undecodable_ = false;
 };
 

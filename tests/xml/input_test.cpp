@@ -60,9 +60,11 @@ TEST_CASE("the bytes of a backslash and a tilde are those characters, in any enc
     };
     check_same(declaring(encoding) + file(encoded(word, encoding)), file(word));
   }
+  CHECK(errors_in(declaring("x-sjis") + file_with("")).empty());
   const std::string blocks =
       declaring("Shift_JIS") + file_with(repeated("<!-- a -->\n", 1000) + "<!-- \xFF\xFF -->");
   check_refused(blocks, 1003, "not in the encoding");
+  check_refused(declaring("x-IBM943") + file_with(""), 1, "no backslash");
   check_refused(declaring("Shift_JIS") + file_with("") + "\x95", 4, "not in the encoding");
 }
 
