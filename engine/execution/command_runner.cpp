@@ -111,16 +111,17 @@ void CommandRunner::hide_secrets_of(const HttpCall& call) {
 }
 
 OrphanGuard::Deadline CommandRunner::deadline_of(const Command& command) const {
-  // After this node's own KILL would have come, and before the slot is free.
-  constexpr auto margin = std::chrono::seconds(2);
+  using namespace std::chrono_literals;
   const Task& task = command.context.task();
-  const auto takeover = takeovers_.deadline_of(task);
-  if (!takeover) return std::nullopt;
-  if (!task.timeout || *task.timeout >= std::chrono::ceil<Duration>(*takeover - command.started))
-    return *takeover - margin;
-  const auto timed_out = std::max(command.started + *task.timeout + store::time_to_yield,
-                                  takeovers_.last_contact().value_or(command.started) + store::lease);
-  return std::min(*takeover, timed_out) - margin;
+  auto slot_is_free = takeovers_.deadline_of(task);
+  if (!slot_is_free) return std::nullopt;
+  if (task.timeout && *task.timeout < std::chrono::ceil<Duration>(*slot_is_free - command.started)) {
+    const auto lease_end = takeovers_.last_contact().value_or(command.started) + store::lease;
+    slot_is_free =
+        std::min(*slot_is_free, std::max(command.started + *task.timeout + store::time_to_yield, lease_end));
+  }
+  // While this process runs, it keeps the guard off until its own KILL is due.
+  return std::clamp(BootClock::now() + 2s, *slot_is_free - store::time_to_yield, *slot_is_free - 2s);
 }
 
 void CommandRunner::update_guard() {

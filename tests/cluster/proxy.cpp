@@ -92,7 +92,7 @@ Proxy::Proxy(std::string url) : url_(std::move(url) + "&sslmode=disable&gssencmo
   acceptor_ = std::jthread([this] {
     std::list<Link> links;
     for (int node = 0; (node = accept4(listener_.socket, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
-      links.emplace_back(*this, node);
+      is_cut_off_ ? void(close(node)) : void(links.emplace_back(*this, node));
     }
   });
 }
