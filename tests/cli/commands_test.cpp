@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(Site,
   CHECK(eventually(is_invalid));
   sql("UPDATE tasks SET command = NULL, class = 'noop' WHERE name = 't'");
   CHECK(eventually([&] { return !is_invalid(); }));
-  sql("UPDATE tasks SET env = json_object('v0', '" + too_long + "') WHERE name = 'full'");
+  sql("UPDATE tasks SET params = json_object('v0', '" + too_long + "') WHERE name = 'full'");
   CHECK_HAS(control.tasks(Target::task("full")).at(0).problem, "'v0' is longer");
   sqlite3_close(db);
 }
