@@ -20,7 +20,9 @@ Membership::View FeedDispatcher::catch_up(store::Transaction& transaction) {
 
 void FeedDispatcher::read_peers(store::Transaction& transaction, const Membership::View& view) {
   std::map<store::Id, NodeInfo::State> states;
-  for (const store::NodeRow& other : view.others) states[other.id] = other.info.state;
+  for (const store::NodeRow& other : view.others) {
+    if (other.info.state != NodeInfo::State::dead) states[other.id] = other.info.state;
+  }
   if (states == peers_) return;
   std::vector<AgendaUpdater::Peer> peers;
   for (auto& [id, capabilities] :

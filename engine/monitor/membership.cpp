@@ -81,9 +81,9 @@ std::optional<store::Capabilities> Membership::publish_capabilities(
 }
 
 Membership::View Membership::look(store::Transaction& transaction) {
-  View view{.others = store::members(transaction)};
+  View view{.others = store::claimants(transaction)};
   const auto self = std::ranges::find(view.others, id_, &store::NodeRow::id);
-  if (self == view.others.end()) throw Fenced();
+  if (self == view.others.end() || self->info.state == NodeInfo::State::dead) throw Fenced();
   if (self->journal != journal_.token() || self->exchanges < journal_.exchanges())
     throw Fenced{.has_gone_back = true};
   view.exchanges = self->exchanges;
@@ -109,8 +109,7 @@ Duration Membership::silence_of(store::Transaction& transaction, const store::No
 }
 
 std::vector<store::Loss> Membership::find_losses(store::Transaction& transaction, const View& view) {
-  std::vector<store::NodeRow> nodes = store::awaited_nodes(transaction);
-  nodes.append_range(view.others);
+  const std::vector<store::NodeRow>& nodes = view.others;
   std::erase_if(renewals_, [&](const auto& one) {
     return !std::ranges::contains(nodes, one.first, &store::NodeRow::id);
   });

@@ -39,8 +39,8 @@ class Membership {
   std::optional<store::Capabilities> publish_capabilities(const std::set<store::Id>& lacks_secrets_of);
 
   struct View {
-    std::int64_t exchanges = 0;  ///< How many of this node's the store has.
-    std::vector<store::NodeRow> others;
+    std::int64_t exchanges = 0;          ///< How many of this node's the store has.
+    std::vector<store::NodeRow> others;  ///< Its `claimants`.
   };
   /// Throws Fenced.
   View look(store::Transaction& transaction);

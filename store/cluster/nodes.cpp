@@ -13,19 +13,18 @@ namespace {
 
 constexpr std::string_view is_member = "state IN ('alive', 'draining')";
 
+constexpr std::string_view select_where =
+    "SELECT id, name, host, pid, state, started_at, seen_at, journal, batch, format, place FROM detent_nodes "
+    "WHERE ";
+
 std::vector<NodeRow> select_nodes(Transaction& transaction, std::string_view where) {
   std::vector<NodeRow> nodes;
-  transaction.db().query(
-      fmt::format("SELECT id, name, host, pid, state, started_at, seen_at, journal, batch, format, place "
-                  "FROM detent_nodes "
-                  "WHERE {} ORDER BY id",
-                  where),
-      {}, [&](Values row) {
-        NodeRow& node = nodes.emplace_back();
-        NodeInfo& info = node.info;
-        read_cells(row, std::tie(node.id, info.name, info.host, info.pid, info.state, info.started,
-                                 info.last_seen, node.journal, node.exchanges, node.format, node.place));
-      });
+  transaction.db().query(fmt::format("{}{} ORDER BY id", select_where, where), {}, [&](Values row) {
+    NodeRow& node = nodes.emplace_back();
+    NodeInfo& info = node.info;
+    read_cells(row, std::tie(node.id, info.name, info.host, info.pid, info.state, info.started,
+                             info.last_seen, node.journal, node.exchanges, node.format, node.place));
+  });
   return nodes;
 }
 
@@ -35,8 +34,10 @@ Instant heartbeat_time(Transaction& transaction) {
   return transaction.session().database.liveness().server_time(transaction.db()).value_or(transaction.now());
 }
 
-std::vector<NodeRow> awaited_nodes(Transaction& transaction) {
-  return select_nodes(transaction, "awaited = 1");
+std::vector<NodeRow> claimants(Transaction& transaction) {
+  // Not an OR, for which PostgreSQL would use neither index.
+  static const std::string where = fmt::format("{} UNION ALL {}awaited = 1", is_member, select_where);
+  return select_nodes(transaction, where);
 }
 
 std::vector<NodeRow> members(Transaction& transaction) { return select_nodes(transaction, is_member); }

@@ -17,8 +17,8 @@ struct NodeRow {
 
 /// The nodes that have neither left nor been reaped, oldest first.
 std::vector<NodeRow> members(Transaction& transaction);
-/// Those that were taken for dead without proof, and whose claims keep their slots.
-std::vector<NodeRow> awaited_nodes(Transaction& transaction);
+/// Those that may have claims: the members, and the dead whose claims keep their slots for want of proof.
+std::vector<NodeRow> claimants(Transaction& transaction);
 /// The time that `last_seen` goes by.
 Instant heartbeat_time(Transaction& transaction);
 

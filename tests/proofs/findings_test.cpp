@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/file_lock.hpp"
+#include "engine/execution/process_table.hpp"
 #include "engine/execution/spawn.hpp"
 #include "engine/rig.hpp"
 #include "store/cluster/journal.hpp"
@@ -97,12 +98,13 @@ TEST_CASE("a run on another node is told once that it is being replaced") {
 
 TEST_CASE("a stopped command is not waited for once only zombies are left of it") {
   const pid_t leader = engine::spawn({.arguments = {"sleep", "60"}, .descriptors = {0, 1, 2}});
+  const auto has_living = [&] { return !engine::ProcessTable().living_in(leader).empty(); };
   // Where a sanitizer makes vfork a fork, the child may have no session yet.
-  CHECK(eventually([&] { return engine::has_live_process(leader); }));
-  engine::signal_session(leader, SIGKILL);
+  CHECK(eventually([&] { return has_living(); }));
+  kill(leader, SIGKILL);
   siginfo_t ending{};
   waitid(P_PID, static_cast<id_t>(leader), &ending, WEXITED | WNOWAIT);
-  CHECK_FALSE(engine::has_live_process(leader));
+  CHECK_FALSE(has_living());
   waitpid(leader, nullptr, 0);
 }
 
