@@ -32,6 +32,12 @@ void close_watched(const FileDescriptor& events, FileDescriptor& descriptor) {
 }  // namespace
 
 struct CommandRunner::Command {
+  Command(Ticket ticket, JobContext& context, std::function<void()> done, OrphanGuard::Entry& guarded)
+      : ticket(ticket),
+        context(context),
+        done(std::move(done)),
+        trail{context, context.stop_token(), guarded} {}
+
   Ticket ticket;
   JobContext& context;
   std::function<void()> done;
@@ -129,8 +135,7 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   });
   std::unique_lock lock(mutex_);
   const VariableNames secret = secret_;
-  std::unique_ptr<Command> owned(
-      new Command{++last_ticket_, context, std::move(done), {context, stop, guarded}});
+  auto owned = std::make_unique<Command>(++last_ticket_, context, std::move(done), guarded);
   lock.unlock();
 
   Command& command = *owned;

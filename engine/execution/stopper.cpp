@@ -155,8 +155,8 @@ std::vector<ProcessInfo> Stopper::find_processes(Case& one, ProcessTable& table)
     adopt(table.writing_to(output));
 
   std::vector<ProcessInfo> processes;
-  for (std::size_t index = 0; index < sessions.size();
-       ++index) {  // NOLINT(modernize-loop-convert): it grows.
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
+  for (std::size_t index = 0; index < sessions.size(); ++index) {
     // Not while it lingers, when a daemon may be half way through detaching.
     if (one.stage != Stage::lingering) adopt(table.opened_from(sessions[index]));
     processes.append_range(table.living_in(sessions[index]));
