@@ -33,6 +33,12 @@ void close_watched(const FileDescriptor& events, FileDescriptor& descriptor) {
 }  // namespace
 
 struct CommandRunner::Command {
+  Command(Ticket ticket, JobContext& context, std::function<void()> done, OrphanGuard::Entry& guarded)
+      : ticket(ticket),
+        context(context),
+        done(std::move(done)),
+        trail{context, context.stop_token(), guarded} {}
+
   Ticket ticket;
   JobContext& context;
   std::function<void()> done;
@@ -127,7 +133,8 @@ OrphanGuard::Deadline CommandRunner::deadline_of(const Command& command) const {
 void CommandRunner::update_guard() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::pair<OrphanGuard::Entry*, OrphanGuard::Deadline>> deadlines;
-  deadlines.reserve(commands_.size());
+  deadlines.reserve(starting_.size() + commands_.size());
+  for (Command* command : starting_) deadlines.emplace_back(&command->trail.guarded, deadline_of(*command));
   for (const auto& [ticket, command] : commands_)
     deadlines.emplace_back(&command->trail.guarded, deadline_of(*command));
   guard_.set_deadlines(deadlines);
@@ -160,8 +167,8 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   });
   std::unique_lock lock(mutex_);
   const VariableNames secret = secret_;
-  std::unique_ptr<Command> owned(
-      new Command{++last_ticket_, context, std::move(done), {context, stop, guarded}});
+  auto owned = std::make_unique<Command>(++last_ticket_, context, std::move(done), guarded);
+  starting_.insert(owned.get());
   guard_.set_deadline(guarded, deadline_of(*owned));
   lock.unlock();
 
@@ -174,6 +181,7 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   }
 
   lock.lock();
+  starting_.erase(&command);
   commands_[command.ticket] = std::move(owned);
   command.is_watched = command.exit_event &&
                        watch_descriptor(events_, command.exit_event, command.ticket) == 0 &&

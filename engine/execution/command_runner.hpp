@@ -59,6 +59,7 @@ class CommandRunner final : public Runner {
   VariableNames secret_;
   OrphanGuard guard_;
   Ticket last_ticket_ = 0;
+  std::set<Command*> starting_;
   std::unordered_map<Ticket, std::unique_ptr<Command>> commands_;  ///< Those that are past starting.
   std::set<Ticket> to_attend_;                                     ///< Without an event.
 
