@@ -1,4 +1,4 @@
 find_package(CURL 7.87 REQUIRED)
 
-detent_library(http call.cpp runner.cpp secrets.cpp)
+detent_library(http call.cpp refusal_watch.cpp runner.cpp secrets.cpp small_file.cpp trust.cpp)
 target_link_libraries(detent_http PUBLIC detent::detent PRIVATE CURL::libcurl fmt::fmt nlohmann_json::nlohmann_json)

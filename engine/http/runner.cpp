@@ -22,6 +22,7 @@ namespace {
 
 /// Starting a burst in steps lets later calls use the connections that earlier ones have finished with.
 constexpr int starts_per_turn = 32;
+constexpr std::chrono::milliseconds nudge_period{250};
 
 std::size_t connection_limit() {
   rlimit files{};
@@ -73,8 +74,10 @@ class CallLoop {
     const std::stop_callback on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
       take_requests();
+      trust_.expire();
       for (int i = 0; i < starts_per_turn && can_start(); ++i) start_next();
       transfer();
+      nudge_calls();
       collect();
     }
     while (!pending_.empty()) finish(pending_.begin()->first, "the scheduler closed before the reply came");
@@ -107,7 +110,7 @@ class CallLoop {
     if (found == pending_.end() || found->second->context.stop_token().stop_requested()) return;
     Pending& pending = *found->second;
     try {
-      pending.call.emplace(pending.context);
+      pending.call.emplace(pending.context, trust_.authorities(), watches_);
       ++in_flight_;
       curl_easy_setopt(pending.call->handle(), CURLOPT_PRIVATE, &pending);
       add(*pending.call);
@@ -125,6 +128,7 @@ class CallLoop {
   void transfer() {
     long timeout = 0;
     if (!can_start()) curl_multi_timeout(multi_.get(), &timeout);
+    if (in_flight_ > 0 && (timeout < 0 || timeout > nudge_period.count())) timeout = nudge_period.count();
     std::array<epoll_event, 256> events;
     const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout));
     int running = 0;
@@ -137,6 +141,17 @@ class CallLoop {
       }
     }
     curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running);
+  }
+
+  void nudge_calls() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_nudge_) return;
+    next_nudge_ = now + nudge_period;
+    int running = 0;
+    for (const auto& [ticket, pending] : pending_) {
+      if (pending->call && pending->call->nudge())
+        curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running);
+    }
   }
 
   void collect() {
@@ -196,10 +211,13 @@ class CallLoop {
   std::vector<std::unique_ptr<Pending>> submitted_;
   std::vector<Ticket> stopped_;
 
+  Trust trust_;
+  RefusalWatch::Group watches_;
   std::unordered_map<Ticket, std::unique_ptr<Pending>> pending_;
   std::deque<Ticket> waiting_;
   Ticket last_ticket_ = 0;
   std::size_t in_flight_ = 0;
+  std::chrono::steady_clock::time_point next_nudge_;
   std::jthread thread_;
 };
 

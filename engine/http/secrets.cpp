@@ -8,9 +8,9 @@
 #include <detent/error.hpp>
 #include <detent/http.hpp>
 #include <detent/text.hpp>
-#include <fstream>
-#include <iterator>
 #include <nlohmann/json.hpp>
+
+#include "small_file.hpp"
 
 namespace detent::http {
 namespace {
@@ -72,18 +72,7 @@ std::string Secrets::read(std::string_view reference) const {
     if (value == nullptr) throw Error(fmt::format("{} is not set in the scheduler's environment", reference));
     return value;
   }
-
-  // `file_size` refuses all but a regular file, so a pipe cannot hold up the other calls.
-  const auto path = folder_ / name;
-  std::error_code error;
-  const auto size = std::filesystem::file_size(path, error);
-  if (error) throw Error(fmt::format("{} cannot be read: {}", reference, error.message()));
-  if (size > limits::text_bytes)
-    throw Error(fmt::format("{} is over {} bytes", reference, limits::text_bytes));
-  std::ifstream file(path, std::ios::binary);
-  if (!file)
-    throw Error(fmt::format("{} cannot be read: {}", reference, std::generic_category().message(errno)));
-  return std::string(trim(std::string(std::istreambuf_iterator<char>(file), {})));
+  return std::string(trim(read_small_file(folder_ / name, reference, limits::text_bytes)));
 }
 
 void Secrets::remember(const std::string& secret) {
@@ -108,6 +97,12 @@ std::string Secrets::redact(std::string text, bool cut) const {
 }
 
 }  // namespace detent::http
+
+std::string detent::without_secrets(std::string text, std::span<const std::string> secrets) {
+  http::Secrets known({});
+  for (const std::string& secret : secrets) known.remember(secret);
+  return known.redact(std::move(text));
+}
 
 bool detent::reads_secrets(const HttpCall& call) {
   return http::names_secret(call.body) || std::ranges::any_of(call.urls, http::names_secret) ||

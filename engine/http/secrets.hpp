@@ -23,14 +23,14 @@ class Secrets {
   /// The same, with the secrets in the query percent-encoded.
   std::string expand_url(std::string_view url) { return expand(url, url.find('?')); }
 
-  /// Hides the secrets read so far: as they are, percent-encoded and JSON-escaped. A text that was `cut`
-  /// short also loses whatever could be the start of one.
+  void remember(const std::string& secret);
+  /// Hides the secrets read or remembered so far: as they are, percent-encoded and JSON-escaped. A text that
+  /// was `cut` short also loses whatever could be the start of one.
   std::string redact(std::string text, bool cut = false) const;
 
  private:
   std::string expand(std::string_view text, std::size_t encode_from);
   std::string read(std::string_view reference) const;
-  void remember(const std::string& secret);
 
   std::filesystem::path folder_;
   std::vector<std::string> spellings_;  ///< Longest first, so that one inside another leaves no rest.

@@ -2,12 +2,15 @@
 
 import json
 import os
-import ssl
+import shutil
 import subprocess
 from datetime import datetime
 from urllib.parse import quote
 
+import servers
 from centre import Case, eventually
+from servers import CANCEL, DATA, HEADERS, INTERNAL_ERROR, REFUSED_STREAM
+from servers import frame, go_away, make_certificate, reset, success
 
 
 class CallCase(Case):
@@ -124,29 +127,179 @@ class Calls(CallCase):
         eventually(lambda: len(self.centre.get("runs?task=slow&status=succeeded&limit=1000")["items"]) == 200)
 
 
-class Certificates(CallCase):
-    def test_a_certificate_must_be_trusted_and_for_the_host(self):
-        certificate, key = self.folder / "cert.pem", self.folder / "key.pem"
-        make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-        subprocess.run(
-            [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
-            check=True,
-            capture_output=True,
-        )
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(certificate, key)
-        service = self.endpoint(tls=tls)
+class Http2(CallCase):
+    def setUp(self):
+        super().setUp()
+        self.certificate = make_certificate(self.folder, "service")
+        self.centre = self.start(SSL_CERT_FILE=str(self.certificate.file))
 
-        self.centre = self.start(SSL_CERT_FILE=None)
-        self.assertRegex(self.run_task({"url": service.url})["message"], "not sent: .*certificate")
+    def burst(self, nginx, count, **http):
+        task = {"http": {"method": "POST", "url": nginx.url, **http}, "concurrency": 200}
+        self.centre.call("PUT", "tasks/shop/job", task)
+        trigger = {"service": "shop", "task": "job", "schedule": "in 1ms"}
+        self.centre.call("POST", "triggers", [{**trigger, "name": f"t{n}"} for n in range(count)])
+        ended = lambda: self.centre.get("runs?status=succeeded,failed,timed_out&limit=1000")["items"]
+        eventually(lambda: len(ended()) == count)
+        return ended()
+
+    def assertEachCalledOnce(self, nginx, runs):
+        self.assertEqual({run["message"] for run in runs}, {"HTTP 200"})
+        self.assertCountEqual(nginx.keys(), [run["idempotency_key"] for run in runs])
+
+    def test_what_nginx_leaves_behind_its_goaway_is_sent_again(self):
+        nginx = servers.Nginx(self, self.certificate, "keepalive_requests 20;")
+        self.assertEachCalledOnce(nginx, self.burst(nginx, 300))
+
+    def test_what_nginx_refuses_is_sent_again(self):
+        # It then refuses a body that overtakes its settings, which may happen on every new connection.
+        nginx = servers.Nginx(self, self.certificate, "http2_body_preread_size 1k;")
+        runs = self.burst(nginx, 100, body="x")
+        self.assertIn("before settings were acknowledged", (self.folder / "nginx.out").read_text())
+        given_up = "not sent: the server kept refusing it"
+        self.assertEachCalledOnce(nginx, [run for run in runs if run["message"] != given_up])
+
+    def test_a_reply_that_comes_before_the_body_has_left_counts(self):
+        nginx = servers.Nginx(self, self.certificate)
+        self.assertEachCalledOnce(nginx, self.burst(nginx, 3, body="x" * 100_000))
+
+    def test_what_nginx_drops_is_not_sent_again(self):
+        nginx, spare = servers.Nginx(self, self.certificate), self.endpoint()
+        runs = [self.run_task({"urls": [nginx.url + path, spare.url]}) for path in ["/", "/drop"]]
+        self.assertRegex(runs[1]["message"], "^URL 1: sent, but not completed")
+        self.assertEqual((nginx.keys(), spare.requests), ([run["idempotency_key"] for run in runs], []))
+
+    def test_only_a_request_that_is_proved_unprocessed_is_sent_again(self):
+        for name, frames, is_proof in [
+            ("refused", lambda stream: [reset(stream, REFUSED_STREAM)], True),
+            ("after the last stream", lambda stream: [go_away(max(stream - 2, 0))], True),
+            ("after the last, and closed", lambda stream: [go_away(max(stream - 2, 0)), None], True),
+            ("the last stream", lambda stream: [go_away(stream), None], False),
+            ("a first notice", lambda stream: [go_away(2**31 - 1), None], False),
+            ("cancelled", lambda stream: [reset(stream, CANCEL)], False),
+            ("an error", lambda stream: [reset(stream, INTERNAL_ERROR)], False),
+            ("closed", lambda stream: [None], False),
+        ]:
+            for earlier in [0, 1]:  # On a new connection, and on one that is kept.
+                with self.subTest(name, earlier=earlier):
+                    answer = lambda s: frames(s) if len(service.streams) == earlier + 1 else [success(s)]
+                    service = servers.ScriptedHttp2(self, self.certificate, answer)
+                    for _ in range(earlier + 1):
+                        run = self.run_task({"method": "POST", "url": service.url, "body": "a"})
+                    self.assertRegex(run["message"], "^HTTP 200" if is_proof else "^sent, but not completed")
+                    self.assertEqual(len(service.streams), earlier + 1 + is_proof)
+
+    def test_part_of_a_reply_is_no_success(self):
+        head = b"\x88\x0f\x0d\x012"  # Status 200, and a length of 2.
+        part = lambda s: [frame(HEADERS, s, head, flags=4), frame(DATA, s, b"a"), go_away(0), None]
+        service = servers.ScriptedHttp2(self, self.certificate, part)
+        self.assertRegex(self.run_task({"url": service.url})["message"], "^sent, but not completed")
+        self.assertEqual(len(service.streams), 1)
+
+    def test_a_refusal_proves_nothing_of_the_next_sending(self):
+        script = [lambda stream: reset(stream, REFUSED_STREAM), lambda stream: None]
+        service = servers.ScriptedHttp2(self, self.certificate, lambda stream: [script.pop(0)(stream)])
+        spare = self.endpoint()
+        self.assertRegex(self.run_task({"urls": [service.url, spare.url]})["message"], "^URL 1: sent, but not")
+        self.assertEqual((len(service.streams), spare.requests), (2, []))
+
+    def test_a_server_that_keeps_refusing_gives_way_to_the_next(self):
+        service = servers.ScriptedHttp2(self, self.certificate, lambda stream: [reset(stream, REFUSED_STREAM)])
+        run = self.run_task({"urls": [service.url, self.endpoint().url]})
+        self.assertEqual(run["message"], "URL 1: not sent: the server kept refusing it; URL 2: HTTP 200")
+
+
+class Proxies(CallCase):
+    def fail_over_through_squid(self, tunnels):
+        proxy = servers.start_squid(self, tunnels)
+        self.centre = self.start(http_proxy=proxy, https_proxy=proxy)
+        second, last = self.endpoint(), self.endpoint()
+        dead = self.refusing_url()
+        for first in [dead, dead.replace("http:", "https:")]:
+            run = self.run_task({"method": "POST", "urls": [first, second.url, last.url]})
+            self.assertRegex(run["message"], "^URL 1: not sent: .*; URL 2: HTTP 200$")
+            self.assertEqual(run["output"], "fine")
+        self.assertEqual(len(second.requests), 2)
+
+        for answer in [None, (502, ""), (503, "")]:
+            reached = self.endpoint(lambda request: answer)
+            self.assertEqual(self.run_task({"method": "POST", "urls": [reached.url, last.url]})["status"], "failed")
+            self.assertEqual((len(reached.requests), last.requests), (1, []))
+
+        self.assertEqual(self.run_task({"url": last.url})["status"], "succeeded")
+        self.assertIn("squid", last.requests[0].headers["Via"])
+
+    def test_a_proxy_that_opens_tunnels(self):
+        self.fail_over_through_squid(tunnels=True)
+
+    def test_a_proxy_that_declines_tunnels(self):
+        self.fail_over_through_squid(tunnels=False)
+
+    def test_no_proxy_is_obeyed_and_a_proxy_password_is_not_recorded(self):
+        service = self.endpoint()
+        proxy = self.refusing_url().replace("http://", "wrong://ann:hunter2@")
+        self.centre = self.start(http_proxy=proxy, no_proxy="localhost")
+        self.assertEqual(self.run_task({"url": service.url.replace("127.0.0.1", "localhost")})["message"], "HTTP 200")
+        message = self.run_task({"url": service.url})["message"]
+        self.assertRegex(message, "^not sent")
+        self.assertNotIn("hunter2", message)
+
+
+class Certificates(CallCase):
+    def service(self, name):
+        certificate = make_certificate(self.folder, name)
+        service = self.endpoint(tls=certificate.tls)
+        service.certificate = certificate.file
+        return service
+
+    def message(self, service):
+        return self.run_task({"url": service.url})["message"]
+
+    def test_a_certificate_must_be_trusted_and_for_the_host(self):
+        service = self.service("one")
+        self.centre = self.start(SSL_CERT_FILE=None, SSL_CERT_DIR=None)
+        self.assertRegex(self.message(service), "not sent: .*certificate")
         self.centre.stop()
-        self.centre = self.start(SSL_CERT_FILE=str(certificate))
+        self.centre = self.start(SSL_CERT_FILE=str(service.certificate))
         self.assertRegex(
             self.run_task({"url": service.url.replace("127.0.0.1", "localhost")})["message"],
             "not sent: .*name",
         )
         self.assertEqual(service.requests, [])
-        self.assertEqual(self.run_task({"url": service.url})["status"], "succeeded")
+        self.assertEqual(self.message(service), "HTTP 200")
+
+    def test_the_variables_add_to_the_systems_authorities(self):
+        services = system, named, in_folder = [self.service(name) for name in ["system", "named", "in-folder"]]
+        (self.folder / "more").mkdir()
+        shutil.copy(in_folder.certificate, self.folder / "more/any-name.crt")
+        (self.folder / "more/README").write_text("-----BEGIN NOTES-----\n")
+        # In a mount namespace of its own, the program has this test's certificate as the system's.
+        bundle = subprocess.check_output(["curl-config", "--ca"], text=True).strip()
+        unshare = ["unshare", "--map-root-user", "--mount"]
+        if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+            self.skipTest("user namespaces are not allowed here")
+        mount = f'mount --bind {system.certificate} {bundle} && exec "$@"'
+        self.centre = self.start(
+            wrapper=[*unshare, "sh", "-c", mount, "sh"],
+            SSL_CERT_FILE=str(named.certificate),
+            SSL_CERT_DIR=f"{self.folder}/absent:{self.folder}/more",
+        )
+        self.assertEqual([self.message(service) for service in services], ["HTTP 200"] * 3)
+
+    def test_changed_files_apply_to_the_next_call(self):
+        one, two = self.service("one"), self.service("two")
+        (self.folder / "more").mkdir()
+        self.centre = self.start(SSL_CERT_FILE="bundle", SSL_CERT_DIR="more")
+        self.assertIn("SSL_CERT_FILE bundle cannot be read: No such file", self.message(one))
+        self.assertEqual(self.message(self.endpoint()), "HTTP 200")
+        for place in [self.folder / "bundle", self.folder / "more/authority"]:
+            for trusted, other in [(one, two), (two, one)]:
+                place.write_bytes(b"\xef\xbb\xbf" + trusted.certificate.read_bytes().replace(b"\n", b"\r\n"))
+                self.assertRegex(self.message(other), "not sent: .*certificate")
+                self.assertEqual(self.message(trusted), "HTTP 200")
+            place.write_text("")
+        self.assertIn("SSL_CERT_FILE bundle holds no certificate", self.message(two))
+        place.write_text("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
+        self.assertRegex(self.message(one), "not sent: .*SSL_CERT_DIR hold a damaged one")
 
 
 class Secrets(CallCase):

@@ -40,10 +40,10 @@ def environment(**changes):
 
 
 class Centre:
-    def __init__(self, folder, *options, files=None, **env):
+    def __init__(self, folder, *options, files=None, wrapper=(), **env):
         self.folder = folder
         self.log_file = folder / f"log-{time.monotonic_ns()}"
-        command = [PROGRAM, "run", "--db", "tasks.db", "--listen", "0", *options]
+        command = [*wrapper, PROGRAM, "run", "--db", "tasks.db", "--listen", "0", *options]
         if files:
             command = ["prlimit", f"--nofile={files}", *command]
         with self.log_file.open("w") as log:

@@ -3,6 +3,7 @@
 #include <detent/job.hpp>
 
 #include <memory>
+#include <span>
 
 // Link `detent::http` for these. It brings in libcurl.
 
@@ -15,5 +16,8 @@ std::unique_ptr<Runner> make_http_runner();
 
 /// Whether making the call reads `${env:NAME}` or `${file:PATH}`.
 bool reads_secrets(const HttpCall& call);
+
+/// `text` with `***` wherever it holds one of the secrets: as it is, percent-encoded or JSON-escaped.
+std::string without_secrets(std::string text, std::span<const std::string> secrets);
 
 }  // namespace detent
