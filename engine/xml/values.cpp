@@ -39,8 +39,9 @@ std::string_view one_value(const Node& node, std::initializer_list<std::string_v
     const Node* child = node.find(name);
     if (!child) continue;
     if (!value.empty()) {
+      // The value is not quoted, since it may be a credential and the API shows this error.
       errors.add(child->line,
-                 fmt::format("{} has both '{}' and {}; keep one", label(node), value, label(*child)));
+                 fmt::format("{} has both a value and {}; keep one", label(node), label(*child)));
     }
     value = child->text;
   }

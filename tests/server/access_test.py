@@ -5,7 +5,7 @@ import pty
 import re
 import subprocess
 
-from centre import NEVER, PROGRAM, TOKEN, Case, environment
+from centre import NEVER, PROGRAM, TOKEN, Case, environment, eventually
 
 READER = "reader-token-0123456789"
 SHOP = "shop-token-0123456789"
@@ -139,6 +139,98 @@ class Tokens(Case):
         self.assertRefused(self.centre.request("PUT", "tasks/shop/call", task), 400, "send the real one")
 
 
+class Parameters(Case):
+    TASKS = """<tasks service="ops">
+      <task name="dump">
+        <command>echo "$API_KEY $token $DB_PASSWORD $page"; echo "bad $API_KEY $token $secret" >&amp;2; exit 1</command>
+        <env name="DB_PASSWORD" value="hunter2-env"/>
+        <param name="API_KEY" value="hunter2-task"/>
+        <param name="source" value="postgresql://ann:hunter2-url@db/shop?sslmode=require"/>
+        <param name="dsn" value="host=db password='hunter2 dsn' user=ann"/>
+      </task>
+      <task name="call">
+        <http method="POST" url="{url}"><body>{{"n": 1, "client_secret" : "hunter2\\"body"}}</body></http>
+        <param name="api_key" value="hunter2 &amp;/call"/>
+      </task>
+      <task name="alert"><command>echo "$DETENT_AFTER_MESSAGE"; exit 1</command></task>
+      <task name="last" class="noop"/>
+      <timer name="nightly">
+        <at>2200-01-01T00:00:00Z</at><task-ref ref="dump"/>
+        <param name="token" value="hunter2-timer"/><param name="page" value="second"/>
+      </timer>
+      <timer><after task="dump" outcome="failed"/><task-ref ref="alert"/></timer>
+      <timer><after task="alert" outcome="failed"/><task-ref ref="last"/></timer>
+    </tasks>"""
+
+    def setUp(self):
+        super().setUp()
+        self.service = self.endpoint(lambda request: (404, f"no {request.path} for {request.body}"))
+        (self.folder / "tokens").write_text(TOKENS)
+        self.centre = self.start(
+            "--tokens", "tokens", "--allow-commands", tasks=self.TASKS.format(url=self.service.url)
+        )
+
+    def fire(self, path, **params):
+        return self.centre.outcome(self.centre.call("POST", f"{path}/fire", {"params": params})["id"])
+
+    def assertNothingShows(self):
+        paths = ["tasks", "triggers", "triggers?soonest=true", "runs", "services", "holds"]
+        paths += ["timeline?from=2020-01-01&to=2201-01-01"]
+        paths += [f"runs/{run['id']}" for run in self.centre.get("runs")["items"]]
+        for kind in ["tasks", "triggers"]:
+            for item in self.centre.get(kind)["items"]:
+                paths += [f"{kind}/ops/{item['name']}{below}" for below in ["", "/why"]]
+        for path in paths:
+            self.assertNotIn("hunter2", str(self.centre.get(path, token=READER)), path)
+        self.assertEqual(self.centre.get("triggers?search=hunter2", token=READER)["items"], [])
+
+    def test_credentials_show_nowhere_and_the_rest_does(self):
+        run = self.fire("triggers/ops/nightly", secret="hunter2-run")
+        self.assertEqual(run["params"], {"page": "second", "secret": "***", "token": "***"})
+        self.assertEqual(run["output"], "*** *** *** second\nbad *** *** ***\n")
+        [last] = eventually(lambda: self.centre.get("runs?task=last")["items"])
+        self.assertEqual(last["params"]["DETENT_AFTER_MESSAGE"], "exit status 1: exit status 1: bad *** *** ***")
+        self.assertEqual(
+            self.fire("tasks/ops/call")["output"], 'no /?api_key=*** for {"n": 1, "client_secret" : "***"}'
+        )
+        self.assertEqual(self.service.requests[0].path, "/?api_key=hunter2%20%26%2Fcall")
+        self.assertEqual(
+            self.centre.get("tasks/ops/dump")["params"],
+            {
+                "API_KEY": "***",
+                "dsn": "host=db password='***' user=ann",
+                "source": "postgresql://ann:***@db/shop?sslmode=require",
+            },
+        )
+        self.centre.call("POST", f"runs/{run['id']}/redo")
+        self.centre.outcome(run["id"], attempt=2)
+        self.assertNothingShows()
+
+        (self.folder / "tasks.xml").write_text(
+            self.TASKS.format(url=self.service.url).replace('"hunter2-task"/>', '"a">hunter2</param>')
+        )
+        eventually(lambda: self.centre.get("services")["items"][0]["load_error"])
+        self.centre.call("DELETE", "tasks/ops/call")
+        self.assertNothingShows()
+
+    def test_what_was_read_can_be_sent_back(self):
+        trigger, task = self.centre.get("triggers/ops/nightly"), self.centre.get("tasks/ops/call")
+        self.assertEqual(self.centre.call("PUT", "triggers/ops/nightly", trigger)["unchanged"], 1)
+        self.centre.call("PUT", "tasks/ops/call", {**task, "description": "changed"})
+        self.fire("tasks/ops/call")
+        [seen] = self.service.requests
+        self.assertEqual((seen.path.count("hunter2"), seen.body.count("hunter2")), (1, 1))
+
+        elsewhere = self.refusing_url()
+        for method, path, body in [
+            ("PUT", "tasks/ops/call", {**task, "url": None, "http": {**task["http"], "urls": [elsewhere]}}),
+            ("PUT", "triggers/ops/nightly", {**trigger, "task": "call"}),
+            ("POST", "triggers", {**trigger, "name": "copy"}),
+            ("POST", "tasks/ops/call/fire", {"params": {"api_key": "***"}}),
+        ]:
+            self.assertRefused(self.centre.request(method, path, body), 400, "send the real one")
+
+
 class Starting(Case):
     def test_a_token_is_made_once_for_the_owner_and_never_logged(self):
         self.start(DETENT_TOKEN=None).stop()
@@ -167,6 +259,8 @@ class Starting(Case):
         for options, status, words in [
             (["--listen", "99999"], 2, "HOST:PORT"),
             (["--listen", str(taken)], 1, "in use"),
+            # No name server is asked for it. The service is started again after status 1, and not after 2.
+            (["--listen", "not..yet:8080"], 1, "cannot listen on 'not..yet:8080'"),
             (["--listen", "0", "--tokens", "tokens"], 2, "tokens:2: a token needs 16"),
             (["--allow-commands"], 2, "--listen"),
         ]:

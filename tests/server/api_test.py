@@ -197,6 +197,19 @@ class Details(Documented):
             self.assertEqual([item["name"] for item in self.walk(path, "after")], names)
         self.assertEqual([run["id"] for run in self.walk("runs?service=shop&limit=3", "before")], runs[::-1])
 
+    def test_a_long_page_is_whole_and_in_order(self):
+        names = [f"job-{n}" for n in range(150)]
+        tasks = [{"name": name, "class": "noop"} for name in names]
+        triggers = [{"task": name, "schedule": "in 1ms"} for name in names]
+        self.centre.observe = lambda *request: None
+        self.centre.call("PUT", "services/shop", {"tasks": tasks, "triggers": triggers})
+        self.assertEqual(self.names("tasks?service=shop&limit=1000"), names)
+        self.assertEqual(self.names("triggers?service=shop&limit=1000"), names)
+        ids = lambda query: [run["id"] for run in self.centre.get(f"runs?service=shop&{query}")["items"]]
+        eventually(lambda: len(ids("status=succeeded&limit=1000")) == 150)
+        rising = ids("after=0&limit=150")
+        self.assertEqual((len(set(rising)), ids("limit=149")), (150, rising[:0:-1]))
+
     def test_any_name_can_be_in_a_path(self):
         name = "夜间 <b>50%+?#"
         self.centre.add("shop", quote(name, safe=""))

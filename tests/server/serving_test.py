@@ -1,17 +1,19 @@
 """Health, metrics, and clients that misbehave."""
 
+import contextlib
 import re
 import socket
 import sqlite3
 import subprocess
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 from centre import PATIENCE, SOURCE, TOKEN, Case, eventually
 
 SIGNED = f"Authorization: Bearer {TOKEN}\r\n"
 
 
-class Clients(Case):
+class Connecting(Case):
     def setUp(self):
         super().setUp()
         self.centre = self.start()
@@ -26,6 +28,8 @@ class Clients(Case):
         with connection.makefile("rb") as stream:
             return stream.read().decode()
 
+
+class Clients(Connecting):
     def test_what_cannot_be_read_gets_a_clear_refusal(self):
         post = f"POST /api/v1/tasks HTTP/1.1\r\n{SIGNED}"
         for text, status in [
@@ -70,6 +74,82 @@ class Clients(Case):
             self.centre.outcome(self.centre.call("POST", "tasks/shop/mail/fire")["id"])["status"], "succeeded"
         )
         self.assertIn("408 Request Timeout", self.all_of(crowd[1]))
+
+
+def followers(levels, timers):
+    """Each task follows the one before by several timers, so the runs multiply."""
+    text = '<tasks><task name="t0" class="noop"/><timer><delay>1s</delay><task-ref ref="t0"/></timer>'
+    for level in range(1, levels + 1):
+        text += f'<task name="t{level}" class="noop" concurrency="unlimited"/>'
+        text += f'<timer><after task="t{level - 1}"/><task-ref ref="t{level}"/></timer>' * timers
+    return text + "</tasks>"
+
+
+class CostlyRequests(Connecting):
+    SIMULATE = "/api/v1/simulate?from=2027-03-01&to=2027-03-02"
+    # The search for each timer's first free time gives up only after 600,000 steps.
+    ENDLESS = (
+        '<tasks><task name="t" class="noop"/><calendar name="c"><cron>0 * * * * ?</cron></calendar>'
+        + "".join(
+            f'<timer name="n{n}" calendar="c" start="{2030 + n % 100}-01-{1 + n // 100:02}">'
+            '<cron>* * * * *</cron><task-ref ref="t"/></timer>'
+            for n in range(2000)
+        )
+        + "</tasks>"
+    )
+
+    def post(self, path, body):
+        return self.connect(f"POST {path} HTTP/1.1\r\n{SIGNED}Content-Length: {len(body)}\r\n\r\n{body}")
+
+    def workers(self):
+        """The processes that work on files for this server."""
+        found = []
+        for file in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                if re.search(rf"\(detent-request\) \w {self.centre.process.pid} ", file.read_text()):
+                    found.append(file.parent)
+        return found
+
+    def test_a_simulation_ends_at_its_limit_while_followers_multiply(self):
+        reply = self.centre.call("POST", self.SIMULATE + "&limit=50", followers(30, 2))
+        self.assertEqual((len(reply["items"]), reply["complete"]), (50, False))
+
+    def test_a_file_that_needs_too_much_memory_is_refused(self):
+        crontab = "".join(f"V{n}={'x' * 60_000}\n" for n in range(16)) + "@daily true\n" * 250
+        self.assertRefused(self.centre.request("POST", "import", crontab), 400, "over 256 MiB")
+
+    def test_work_stops_when_its_client_leaves(self):
+        connection = self.post(self.SIMULATE, self.ENDLESS)
+        eventually(self.workers)
+        connection.shutdown(socket.SHUT_WR)
+        self.assertRegex(self.all_of(connection), "(?s)^HTTP/1.1 503 .*its connection was closed")
+        self.assertEqual(self.workers(), [])
+
+    def test_a_quick_request_is_answered_though_its_client_has_stopped_sending(self):
+        connection = self.connect(f"GET /api/v1/tasks HTTP/1.1\r\n{SIGNED}\r\n")
+        connection.shutdown(socket.SHUT_WR)
+        self.assertIn("200 OK", self.all_of(connection))
+
+    def test_no_work_holds_up_a_stop(self):
+        # Each time of this trigger takes 1,439 steps to find, all inside one read of the store.
+        self.centre.call("PUT", "calendars/shop/c", {"rules": "cron 0 1-59 * * * ?\ncron 0 0 1-23 * * ?"})
+        self.centre.call("PUT", "tasks/shop/t", {"class": "noop"})
+        self.centre.call("PUT", "triggers/shop/t", {"task": "t", "schedule": "* * * * *", "calendar": "c"})
+        self.connect(f"GET /api/v1/triggers/shop/t/missing?from=1970-01-01&to=2100-01-01 HTTP/1.1\r\n{SIGNED}\r\n")
+        for _ in range(3):
+            self.post(self.SIMULATE, self.ENDLESS)
+        [worker] = eventually(self.workers)
+        self.centre.stop()
+        self.assertFalse(worker.exists())
+
+    def test_large_records_make_short_pages(self):
+        params = {"text": "x" * 1_000_000}
+        self.centre.call("PUT", "tasks/shop/t", {"class": "noop"})
+        ids = [self.centre.call("POST", "tasks/shop/t/fire", {"params": params})["id"] for _ in range(11)]
+        first = self.centre.get("runs")
+        rest = self.centre.get(f"runs?before={first['next']}")
+        self.assertEqual((len(first["items"]), rest["next"]), (9, None))
+        self.assertEqual([run["id"] for run in first["items"] + rest["items"]], ids[::-1])
 
 
 class Crowd(Case):

@@ -9,7 +9,7 @@ namespace detent::cli {
 class ListenOptions {
  public:
   void declare(Syntax& syntax);
-  /// Throws InvalidInput.
+  /// Throws InvalidInput, or Error for a name that does not resolve.
   void check() const;
   /// Null without `--listen`. A store that is no file has its token kept in `folder`.
   std::unique_ptr<server::Server> serve(Scheduler& scheduler, const LogSink& log,

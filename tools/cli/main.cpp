@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/host.hpp"
 #include "cli/terminal.hpp"
+#include "server/server.hpp"
 
 #ifdef DETENT_POSTGRES
 #include <detent/postgres.hpp>
@@ -48,6 +49,7 @@ Exit run_program(std::span<char*> arguments) {
 int main(int argc, char** argv) {
   detent::cli::occupy_standard_descriptors();
   detent::cli::use_utf8();
+  detent::server::work_on_file_if_asked({argv, static_cast<std::size_t>(argc)});
 #ifdef DETENT_POSTGRES
   detent::enable_postgres();
 #endif

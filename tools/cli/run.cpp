@@ -100,6 +100,10 @@ class RunCommand : public Command {
     serve(scheduler, signals, log);
     manager.notify("STOPPING=1");
     shut_down(scheduler, signals, log);
+    if (server && !server->close(std::chrono::seconds(1))) {
+      log.flush();
+      std::_Exit(static_cast<int>(Exit::success));
+    }
     return Exit::success;
   }
 

@@ -5,9 +5,10 @@
 namespace detent::report {
 namespace {
 
-std::vector<Instant> walk(const Timeline& timeline, std::optional<Instant> time, std::size_t count) {
+std::vector<Instant> walk(const Timeline& timeline, std::optional<Instant> time, std::size_t count,
+                          const std::stop_token& stop = {}) {
   std::vector<Instant> times;
-  while (time && times.size() < count) {
+  while (time && times.size() < count && !stop.stop_requested()) {
     times.push_back(*time);
     if (times.size() < count) time = timeline.next_after(*time);
   }
@@ -16,7 +17,8 @@ std::vector<Instant> walk(const Timeline& timeline, std::optional<Instant> time,
 
 /// From `next` on, or from the trigger's first time.
 std::vector<Instant> trigger_times(const Trigger& trigger, std::span<const NamedCalendar> calendars,
-                                   Instant anchor, std::optional<Instant> next, std::size_t count) {
+                                   Instant anchor, std::optional<Instant> next, std::size_t count,
+                                   const std::stop_token& stop) {
   std::optional<Calendar> calendar;
   if (!trigger.calendar.empty()) {
     calendar = Calendar::named(trigger.calendar, [&](std::string_view name) -> std::optional<std::string> {
@@ -35,7 +37,7 @@ std::vector<Instant> trigger_times(const Trigger& trigger, std::span<const Named
                           .end = trigger.end,
                           .calendar = calendar ? &*calendar : nullptr,
                           .jitter = jitter_offset(trigger.service, name, trigger.jitter)};
-  return walk(timeline, next ? next : timeline.first(), count);
+  return walk(timeline, next ? next : timeline.first(), count, stop);
 }
 
 }  // namespace
@@ -55,14 +57,14 @@ std::vector<Instant> next_times(const Schedule& schedule, const Zone& zone, Inst
 }
 
 std::vector<Instant> next_times(const TriggerInfo& info, std::span<const NamedCalendar> calendars,
-                                std::size_t count) {
+                                std::size_t count, const std::stop_token& stop) {
   if (!info.next_fire_time) return {};
-  return trigger_times(info.trigger, calendars, info.anchor, info.next_fire_time, count);
+  return trigger_times(info.trigger, calendars, info.anchor, info.next_fire_time, count, stop);
 }
 
 std::vector<Instant> first_times(const Trigger& trigger, std::span<const NamedCalendar> calendars,
-                                 Instant now, std::size_t count) {
-  return trigger_times(trigger, calendars, now, std::nullopt, count);
+                                 Instant now, std::size_t count, const std::stop_token& stop) {
+  return trigger_times(trigger, calendars, now, std::nullopt, count, stop);
 }
 
 }  // namespace detent::report

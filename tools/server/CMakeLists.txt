@@ -9,8 +9,9 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
 
-add_library(detent_server STATIC bodies.cpp call.cpp changes.cpp embedded.cpp file_routes.cpp guard.cpp health.cpp
-                                 openapi.cpp queries.cpp server.cpp tokens.cpp transport.cpp)
+add_library(detent_server STATIC apart.cpp bodies.cpp call.cpp changes.cpp credentials.cpp embedded.cpp file_routes.cpp
+                                 guard.cpp health.cpp openapi.cpp queries.cpp server.cpp tokens.cpp transport.cpp
+                                 view.cpp)
 target_link_libraries(detent_server PUBLIC detent_report PRIVATE detent::http detent_import Boost::headers fmt::fmt)
 target_compile_definitions(detent_server PRIVATE DETENT_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(embedded.cpp transport.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

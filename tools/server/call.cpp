@@ -11,6 +11,12 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return {pieces.begin(), pieces.end()};
 }
 
+void Call::stop_if_asked() const {
+  if (!stop.stop_requested()) return;
+  throw Refusal(
+      503, fmt::format("the request took over {} s, or its connection was closed", work_time_limit.count()));
+}
+
 std::string Call::text(std::string_view name) const {
   const auto found = query.find(name);
   return found == query.end() ? "" : found->second;
@@ -70,7 +76,7 @@ std::string Call::service() const {
 }
 
 void Call::require_reach(std::string_view service) const {
-  if (grant.service.empty() || grant.service == service) return;
+  if (reaches(service)) return;
   throw Refusal(403, fmt::format("the token '{}' is only for the service '{}'", grant.name, grant.service));
 }
 

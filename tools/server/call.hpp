@@ -20,6 +20,10 @@ struct Call {
   Params path;  ///< The values of the route's `{variables}`.
   Params query;
   std::string_view body;
+  std::stop_token stop;
+
+  /// Throws Refusal if the answer is no longer wanted. Long work calls it between its steps.
+  void stop_if_asked() const;
 
   /// These give a query parameter. An empty one counts as absent.
   std::string text(std::string_view name) const;
@@ -36,7 +40,9 @@ struct Call {
 
   /// The service that the path or the query names, or else the token's own. Empty means all.
   std::string service() const;
-  /// Throws Refusal unless the token reaches `service`. Only a token for all reaches the empty one.
+  /// Only a token for all services reaches the empty one.
+  bool reaches(std::string_view service) const { return grant.service.empty() || grant.service == service; }
+  /// Throws Refusal.
   void require_reach(std::string_view service) const;
 };
 

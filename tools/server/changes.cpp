@@ -21,7 +21,8 @@ Place place_of(const Call& call) {
   return {call.grant.service.empty() ? default_service : call.grant.service};
 }
 
-Json write_definitions(const Call& call, std::span<const Task> tasks, std::span<const Trigger> triggers) {
+Json write_definitions(const Call& call, std::vector<Task> tasks, std::vector<Trigger> triggers) {
+  restore_credentials(call, tasks, triggers);
   guard_definitions(call, tasks, triggers);
   const bool overwrite = call.path.contains("name");
   return report::to_json(overwrite ? store(call).replace(triggers, tasks) : store(call).add(triggers, tasks));
@@ -76,9 +77,7 @@ template <Target::Kind kind>
 Json fire(const Call& call) {
   const Target target = named<kind>(call);
   const Params params = read_fire_params(call.body);
-  if (!params.empty()) {
-    guard_task(call, target.service, kind == a_task ? target.name : one_trigger(call, target).trigger.task);
-  }
+  guard_fire(call, target, params);
   return {{"id", store(call).fire(target, params)}};
 }
 
@@ -107,7 +106,8 @@ Json cancel(const Call& call) {
 }
 
 Json register_service(const Call& call) {
-  const Declaration declaration = read_declaration(call.body, call.service());
+  Declaration declaration = read_declaration(call.body, call.service());
+  restore_credentials(call, declaration.tasks, declaration.triggers);
   guard_declaration(call, declaration);
   return report::to_json(store(call).declare(declaration));
 }

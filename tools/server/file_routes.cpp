@@ -1,23 +1,23 @@
-// The routes that take a file as the request's body. They touch no store and run no job.
+// The routes that take a file as the request's body. They touch no store and run no job. Each reads its
+// parameters, and leaves the file to a copy of the program.
 
 #include <fmt/format.h>
 
 #include <detent/tasks_file.hpp>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "import/import.hpp"
-#include "server/call.hpp"
+#include "server/apart.hpp"
+#include "server/server.hpp"
 
 namespace detent::server {
 namespace {
 
 /// Reads the body as a tasks.xml. Errors say `body:line: cause`.
-Declaration declaration_in(const Call& call) {
-  std::istringstream text{std::string(call.body)};
+Declaration declaration_in(std::istream& body) {
   try {
     // A relative name would need the server's working folder, which may have been removed.
-    return read_tasks_file(text, "/body");
+    return read_tasks_file(body, "/body");
   } catch (const InvalidInput& error) {
     auto lines = split(error.what(), '\n');
     for (auto& line : lines) {
@@ -27,21 +27,24 @@ Declaration declaration_in(const Call& call) {
   }
 }
 
-Json check_file(const Call& call) {
-  const Declaration declaration = declaration_in(call);
+Json checked_file(std::istream& body) {
+  const Declaration declaration = declaration_in(body);
   return {{"service", declaration.service},
           {"tasks", declaration.tasks.size()},
           {"triggers", declaration.triggers.size()},
           {"calendars", declaration.calendars.size()}};
 }
 
-Json simulate(const Call& call) {
-  const auto [from, to] = call.period();
-  const Instant down = std::clamp(call.instant("down_from").value_or(to), from, to);
-  const Instant up = call.instant("down_to").value_or(to);
-  if (up < down) throw InvalidInput("an outage needs a down_from that is before its down_to");
-  const auto limit = static_cast<std::size_t>(call.amount("limit", 100));
-  const Zone zone = call.zone();
+Json simulation(const Json& arguments, std::istream& body) {
+  const auto instant = [&](const char* name) {
+    return Instant(Duration(arguments.at(name).get<Duration::rep>()));
+  };
+  const Instant from = instant("from");
+  const Instant to = instant("to");
+  const Instant down = instant("down");
+  const Instant up = instant("up");
+  const auto limit = arguments.at("limit").get<std::size_t>();
+  const Zone zone = Zone::named(arguments.at("zone").get<std::string>());
 
   Json items = Json::array();
   bool complete = true;
@@ -49,7 +52,7 @@ Json simulate(const Call& call) {
   Scheduler scheduler(":memory:", {.threads = 1, .clock = clock, .dry_run = true});
   scheduler.listen({.finished = [&](const Run& run) {
     complete = items.size() < limit;
-    if (!complete) return;
+    if (!complete) return scheduler.stop();  // Followers may go on for ever at one instant.
     items.push_back({{"time", format_instant(clock->now(), zone)},
                      {"trigger", run.trigger},
                      {"task", run.task},
@@ -58,7 +61,7 @@ Json simulate(const Call& call) {
                      {"scheduled_time", format_instant(run.scheduled_time, zone)},
                      {"missed", run.missed}});
   }});
-  scheduler.load(declaration_in(call));
+  scheduler.load(declaration_in(body));
 
   // One due time at a step, so that the limit bounds the work too.
   const auto run_before = [&](Instant end) {
@@ -75,14 +78,42 @@ Json simulate(const Call& call) {
   return {{"items", items}, {"complete", complete}};
 }
 
+Json imported_file(const Json& arguments, std::istream& body) {
+  auto result =
+      import::convert(body, "body", {.system = arguments.at("system"), .service = arguments.at("service")});
+  return {{"xml", std::move(result.xml)}, {"notes", std::move(result.notes)}};
+}
+
+Json work_on_file(const Json& arguments, std::istream& body) {
+  if (arguments.at("work") == "simulate") return simulation(arguments, body);
+  if (arguments.at("work") == "import") return imported_file(arguments, body);
+  return checked_file(body);
+}
+
+Json check_file(const Call& call) { return work_apart(call, {{"work", "check"}}); }
+
+Json simulate(const Call& call) {
+  const auto [from, to] = call.period();
+  const Instant down = std::clamp(call.instant("down_from").value_or(to), from, to);
+  const Instant up = call.instant("down_to").value_or(to);
+  if (up < down) throw InvalidInput("an outage needs a down_from that is before its down_to");
+  const auto number = [](Instant instant) { return instant.time_since_epoch().count(); };
+  return work_apart(call, {{"work", "simulate"},
+                           {"from", number(from)},
+                           {"to", number(to)},
+                           {"down", number(down)},
+                           {"up", number(up)},
+                           {"limit", call.amount("limit", 100)},
+                           {"zone", call.zone().name()}});
+}
+
 Json import_file(const Call& call) {
-  std::istringstream source{std::string(call.body)};
-  const auto result =
-      import::convert(source, "body", {.system = call.flag("system"), .service = call.service()});
-  return {{"xml", result.xml}, {"notes", result.notes}};
+  return work_apart(call, {{"work", "import"}, {"system", call.flag("system")}, {"service", call.service()}});
 }
 
 }  // namespace
+
+void work_on_file_if_asked(std::span<char*> command_line) { work_if_apart(command_line, work_on_file); }
 
 std::vector<Route> file_routes() {
   return {

@@ -6,19 +6,19 @@
 #include <detent/http.hpp>
 #include <detent/text.hpp>
 
+#include "server/credentials.hpp"
+
 namespace detent::server {
 namespace {
-
-constexpr std::string_view mask = "***";
 
 bool is_guarded(const Task& task) {
   return !task.command.empty() || !task.shell.empty() || !task.user.empty() || !task.env.empty() ||
          reads_secrets(task.http);
 }
 
-std::vector<TaskInfo> tasks_of(const Call& call, const std::string& service) {
+std::vector<TaskInfo> stored_tasks(const Call& call, const Target& target) {
   try {
-    return call.control.tasks(Target::whole_service(service));
+    return call.control.tasks(target);
   } catch (const NotFound&) {
     return {};
   }
@@ -27,7 +27,7 @@ std::vector<TaskInfo> tasks_of(const Call& call, const std::string& service) {
 /// Sorted. Asking for the service, and not for each name, spares the store a search for near misses.
 std::vector<std::string> guarded_tasks(const Call& call, const std::string& service) {
   std::vector<std::string> names;
-  for (const TaskInfo& info : tasks_of(call, service)) {
+  for (const TaskInfo& info : stored_tasks(call, Target::whole_service(service))) {
     if (is_guarded(info.task)) names.push_back(info.task.name);
   }
   std::ranges::sort(names);
@@ -52,46 +52,13 @@ Params stored_params(const Call& call, const Trigger& trigger) {
   }
 }
 
-bool is_credential(std::string_view name) {
-  static constexpr std::array words = {"auth", "cookie", "credential", "key",
-                                       "pass", "secret", "sig",        "token"};
-  return std::ranges::any_of(words, [text = lower(name)](const char* word) { return text.contains(word); });
-}
+bool has_mask(const auto& definition) { return std::ranges::contains(credentials_of(definition), mask); }
 
-bool is_literal(const std::string& value) { return !value.empty() && !reads_secrets({.body = value}); }
-
-std::string masked_url(std::string url) {
-  if (const auto query = url.find('?'); query != std::string::npos) {
-    auto fields = split(std::string_view(url).substr(query + 1), '&');
-    for (auto& field : fields) {
-      const auto value = field.find('=') + 1;
-      if (value > 0 && is_credential(field.substr(0, value)) && is_literal(field.substr(value))) {
-        field.replace(value, std::string::npos, mask);
-      }
-    }
-    url = fmt::format("{}?{}", url.substr(0, query), fmt::join(fields, "&"));
-  }
-  if (const auto scheme = url.find("://"); scheme != std::string::npos) {
-    const auto user = scheme + 3;
-    const auto at = url.rfind('@', url.find_first_of("/?#", user));
-    if (at != std::string::npos && at > user && is_literal(url.substr(user, at - user))) {
-      const auto colon = url.find(':', user);
-      const auto password = colon < at ? colon + 1 : user;
-      url.replace(password, at - password, mask);
-    }
-  }
-  return url;
-}
-
-/// A task that was read from the API and sent back would lose its credentials without a word.
-void refuse_masks(const Task& task) {
-  const auto is_mask = [](const auto& entry) { return entry.second == mask; };
-  const auto has_mask = [](const std::string& url) { return url.contains(mask); };
-  if (std::ranges::any_of(task.http.headers, is_mask) || std::ranges::any_of(task.env, is_mask) ||
-      std::ranges::any_of(task.http.urls, has_mask)) {
-    throw InvalidInput(
-        fmt::format("the task '{}' has {} in place of a credential; send the real one", task.name, mask));
-  }
+/// It would take the credential's place without a word.
+void refuse_mask(const auto& definition, std::string_view kind, std::string_view name) {
+  if (!has_mask(definition)) return;
+  throw InvalidInput(
+      fmt::format("the {} '{}' has {} in place of a credential; send the real one", kind, name, mask));
 }
 
 }  // namespace
@@ -114,7 +81,6 @@ void guard_definitions(const Call& call, std::span<const Task> tasks, std::span<
   for (const Task& task : tasks) {
     call.require_reach(task.service);
     if (!call.commands_allowed && is_guarded(task)) refuse_guarded(task.name);
-    refuse_masks(task);
   }
   for (const Trigger& trigger : triggers) {
     call.require_reach(trigger.service);
@@ -146,21 +112,34 @@ void guard_declaration(const Call& call, const Declaration& declaration) {
                                  service.name, service.file));
     }
     if (call.commands_allowed) continue;
-    for (const TaskInfo& info : tasks_of(call, service.name)) {
+    for (const TaskInfo& info : stored_tasks(call, Target::whole_service(service.name))) {
       if (info.declared && is_guarded(info.task)) refuse_guarded(info.task.name);
     }
   }
   guard_definitions(call, declaration.tasks, declaration.triggers);
 }
 
-Task masked(Task task) {
-  for (auto& url : task.http.urls) url = masked_url(std::move(url));
-  for (Params* entries : {&task.http.headers, &task.env}) {
-    for (auto& [name, value] : *entries) {
-      if (is_credential(name) && is_literal(value)) value = mask;
-    }
+void restore_credentials(const Call& call, std::span<Task> tasks, std::span<Trigger> triggers) {
+  for (Task& task : tasks) {
+    if (!has_mask(task)) continue;
+    call.require_reach(task.service);
+    for (const TaskInfo& stored : stored_tasks(call, {task.service, task.name, Target::Kind::task}))
+      unmask(task, stored.task);
+    refuse_mask(task, "task", task.name);
   }
-  return task;
+  for (Trigger& trigger : triggers) {
+    if (!has_mask(trigger.params)) continue;
+    call.require_reach(trigger.service);
+    unmask(trigger.params, stored_params(call, trigger));
+    refuse_mask(trigger.params, "trigger", trigger.name.empty() ? trigger.task : trigger.name);
+  }
+}
+
+void guard_fire(const Call& call, const Target& target, const Params& params) {
+  if (params.empty()) return;
+  guard_task(call, target.service,
+             target.kind == Target::Kind::task ? target.name : one_trigger(call, target).trigger.task);
+  refuse_mask(params, "run of", target.name);
 }
 
 }  // namespace detent::server

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <detent/error.hpp>
 #include <functional>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <variant>
@@ -13,6 +15,7 @@ namespace detent::server {
 
 inline constexpr std::size_t head_limit = 16 << 10;
 inline constexpr std::size_t body_limit = 8 << 20;
+inline constexpr std::chrono::seconds work_time_limit{30};
 
 /// A request whose body has not been read yet.
 struct Request {
@@ -45,9 +48,11 @@ class Refusal : public Error {
 enum class Lane { query, change, file };
 
 /// An answer that needs the request's body, or may block. `run` must not throw.
+/// It is asked to stop when the server closes and, unless it is a change, when its client has left or its
+/// time is up.
 struct Work {
   Lane lane = Lane::query;
-  std::function<Response(const std::string& body)> run;
+  std::function<Response(const std::string& body, std::stop_token stop)> run;
 };
 
 /// Called on the thread that serves every socket, so it must neither block nor throw.

@@ -4,7 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "report/upcoming.hpp"
-#include "server/guard.hpp"
+#include "server/page.hpp"
+#include "server/view.hpp"
 
 namespace detent::server {
 namespace {
@@ -16,19 +17,6 @@ constexpr std::int64_t default_page = 100;
 constexpr std::size_t timeline_lanes = 12;
 constexpr std::int64_t timeline_marks = 120;
 
-template <class Record>
-Json array_of(const std::vector<Record>& records, const Zone& zone) {
-  Json array = Json::array();
-  for (const Record& record : records) {
-    if constexpr (requires { to_json(record); }) {
-      array.push_back(to_json(record));
-    } else {
-      array.push_back(to_json(record, zone));
-    }
-  }
-  return array;
-}
-
 Json page_of(Json items, std::optional<std::int64_t> next = std::nullopt) {
   Json page;
   page["items"] = std::move(items);
@@ -36,67 +24,87 @@ Json page_of(Json items, std::optional<std::int64_t> next = std::nullopt) {
   return page;
 }
 
-/// Given one record more than a page holds, drops it and returns the cursor that leads to it.
-template <class Record>
-std::optional<std::int64_t> cut_to_page(std::vector<Record>& records, std::int64_t limit) {
-  if (std::ssize(records) <= limit) return std::nullopt;
-  records.resize(limit);
-  return records.back().cursor;
+/// Leaves `query` at the page's end. A run that ended before `from` is null.
+Page page_of_runs(const Call& call, View& view, RunQuery& query, const PageSize& size,
+                  Instant from = Instant::min()) {
+  const auto read = [&](std::int64_t count) {
+    query.limit = count;
+    return call.control.runs(query);
+  };
+  return read_page(call, size, read, [&](Run run) {
+    (query.after ? query.after : query.before) = run.cursor;
+    return run.finished_time && *run.finished_time < from ? Json() : view.of(std::move(run));
+  });
 }
 
 std::vector<Instant> coming_times(const Call& call, const TriggerInfo& info, std::size_t count) {
   try {
     const auto calendars = info.trigger.calendar.empty() ? std::vector<NamedCalendar>()
                                                          : call.control.calendars(info.trigger.service);
-    return report::next_times(info, calendars, count);
+    auto times = report::next_times(info, calendars, count, call.stop);
+    call.stop_if_asked();
+    return times;
   } catch (const InvalidInput&) {
     return {};  // The trigger's `problem` says why.
   }
 }
 
 Json list_triggers(const Call& call) {
-  const std::int64_t limit = call.amount("limit", default_page);
   TriggerQuery query{.target = filter_of(call),
                      .search = call.text("search"),
                      .troubled = call.flag("troubled"),
                      .soonest_first = call.flag("soonest"),
-                     .after = call.number("after").value_or(0),
-                     .limit = limit + 1};
+                     .after = call.number("after").value_or(0)};
   if (query.soonest_first && query.after != 0)
     throw InvalidInput("soonest gives one page, so it takes no after");
   for (const auto& state : call.list("state")) query.states.push_back(parse_trigger_state(state));
-  auto triggers = call.control.triggers(query);
-  const auto next = cut_to_page(triggers, limit);
-  return page_of(array_of(triggers, call.zone()), query.soonest_first ? std::nullopt : next);
+  View view(call);
+  Page page = read_page(
+      call, {.limit = call.amount("limit", default_page), .has_cursor = !query.soonest_first},
+      [&](std::int64_t count) {
+        query.limit = count;
+        return call.control.triggers(query);
+      },
+      [&](TriggerInfo info) {
+        query.after = info.cursor;
+        return view.of(std::move(info));
+      });
+  return page_of(std::move(page.items),
+                 page.has_more && !query.soonest_first ? std::optional(query.after) : std::nullopt);
 }
 
 Json get_trigger(const Call& call) {
   const TriggerInfo info = one_trigger(call, named<Kind::trigger>(call));
-  Json json = to_json(info, call.zone());
-  json["next_times"] = array_of(coming_times(call, info, call.amount("count", 5)), call.zone());
+  View view(call);
+  Json json = view.of(info);
+  json["next_times"] = view.of_each(coming_times(call, info, call.amount("count", 5)));
   return json;
 }
 
 Json list_tasks(const Call& call) {
-  const std::int64_t first = call.number("after").value_or(0);
-  const std::int64_t limit = call.amount("limit", default_page);
-  auto tasks = call.control.tasks(Target::whole_service(call.service()), first, limit + 1);
-  const bool has_more = std::ssize(tasks) > limit;
-  if (has_more) tasks.pop_back();
-  for (TaskInfo& info : tasks) info.task = masked(std::move(info.task));
-  return page_of(array_of(tasks, call.zone()), has_more ? std::optional(first + limit) : std::nullopt);
+  std::int64_t done = call.number("after").value_or(0);
+  View view(call);
+  Page page = read_page(
+      call, {.limit = call.amount("limit", default_page)},
+      [&](std::int64_t count) {
+        return call.control.tasks(Target::whole_service(call.service()), done, count);
+      },
+      [&](TaskInfo info) {
+        ++done;
+        return view.of(std::move(info));
+      });
+  return page_of(std::move(page.items), page.has_more ? std::optional(done) : std::nullopt);
 }
 
 Json get_task(const Call& call) {
   auto found = call.control.tasks(call.control.resolve(named<Kind::task>(call)));
   if (found.empty()) throw NotFound("there is no task '" + call.path.at("name") + "'");
-  found[0].task = masked(std::move(found[0].task));
-  return to_json(found[0], call.zone());
+  return View(call).of(std::move(found[0]));
 }
 
 template <Kind kind>
 Json explain(const Call& call) {
-  return to_json(call.control.why(named<kind>(call), call.zone()));
+  return View(call).why(named<kind>(call));
 }
 
 Json list_missing(const Call& call) {
@@ -105,34 +113,34 @@ Json list_missing(const Call& call) {
                                           {call.flag("failed"), call.flag("again")});
   const auto count = std::ssize(times);
   times.resize(std::min(count, call.amount("limit", default_page)));
-  return {{"count", count}, {"times", array_of(times, call.zone())}};
+  return {{"count", count}, {"times", View(call).of_each(times)}};
 }
 
 Json list_runs(const Call& call) {
-  const std::int64_t limit = call.amount("limit", default_page);
   RunQuery query{.target = filter_of(call),
                  .since = call.instant("since"),
                  .until = call.instant("until"),
                  .before = call.number("before"),
                  .after = call.number("after"),
-                 .limit = limit + 1,
                  .last_attempts = call.flag("last_attempt")};
   for (const auto& status : call.list("status")) query.statuses.push_back(parse_run_status(status));
-  auto runs = call.control.runs(query);
-  auto next = cut_to_page(runs, limit);
-  if (query.after) next = runs.empty() ? *query.after : runs.back().cursor;
-  return page_of(array_of(runs, call.zone()), next);
+  View view(call);
+  Page page = page_of_runs(call, view, query, {call.amount("limit", default_page)});
+  return page_of(std::move(page.items), query.after     ? query.after
+                                        : page.has_more ? query.before
+                                                        : std::nullopt);
 }
 
 Json list_holds(const Call& call) {
-  return {{"holds", array_of(call.control.holds(filter_of(call)), call.zone())}};
+  return {{"holds", View(call).of_each(call.control.holds(filter_of(call)))}};
 }
 
 Json get_run(const Call& call) {
   auto attempts = attempts_of(call, true);
-  Json json = to_json(attempts.front(), call.zone());
+  View view(call);
+  Json json = view.of(std::move(attempts.front()));
   attempts.erase(attempts.begin());
-  json["earlier_attempts"] = array_of(attempts, call.zone());
+  json["earlier_attempts"] = view.of_each(attempts);
   return json;
 }
 
@@ -140,14 +148,14 @@ Json list_services(const Call& call) {
   auto services = call.control.services();
   const std::string only = call.service();
   std::erase_if(services, [&](const ServiceInfo& service) { return !only.empty() && service.name != only; });
-  return page_of(array_of(services, call.zone()));
+  return page_of(View(call).of_each(services));
 }
 
 Json list_calendars(const Call& call) {
-  return page_of(array_of(call.control.calendars(call.service()), call.zone()));
+  return page_of(View(call).of_each(call.control.calendars(call.service())));
 }
 
-Json list_nodes(const Call& call) { return page_of(array_of(call.control.nodes(), call.zone())); }
+Json list_nodes(const Call& call) { return page_of(View(call).of_each(call.control.nodes())); }
 
 Json preview(const Call& call) {
   if (call.text("schedule").empty()) throw InvalidInput("give the parameter schedule");
@@ -159,10 +167,14 @@ Json preview(const Call& call) {
   trigger.schedule = call.text("schedule");
   if (!call.text("zone").empty()) trigger.zone = call.text("zone");
   const Zone zone = trigger.zone.empty() ? Zone::local() : Zone::named(trigger.zone);
-  const auto times = trigger.name.empty()
-                         ? report::next_times(schedule, zone, from, count)
-                         : report::first_times(trigger, call.control.calendars(trigger.service), from, count);
-  return {{"meaning", schedule.describe()}, {"zone", zone.name()}, {"times", array_of(times, zone)}};
+  const auto times =
+      trigger.name.empty()
+          ? report::next_times(schedule, zone, from, count)
+          : report::first_times(trigger, call.control.calendars(trigger.service), from, count, call.stop);
+  call.stop_if_asked();
+  Json texts = Json::array();
+  for (const Instant time : times) texts.push_back(to_json(time, zone));
+  return {{"meaning", schedule.describe()}, {"zone", zone.name()}, {"times", texts}};
 }
 
 /// The triggers most worth watching, in order of name: some in trouble, some that ran last, and the soonest.
@@ -188,18 +200,18 @@ std::map<std::pair<std::string, std::string>, TriggerInfo> notable_triggers(cons
 
 Json timeline(const Call& call) {
   const auto period = call.period();
+  View view(call);
   Json lanes = Json::array();
   for (const auto& [key, info] : notable_triggers(call)) {
-    auto runs =
-        call.control.runs({.target = {key.first, key.second, Kind::trigger}, .limit = timeline_marks});
-    std::erase_if(runs,
-                  [&](const Run& run) { return run.finished_time && *run.finished_time < period.first; });
+    RunQuery query{.target = {key.first, key.second, Kind::trigger}};
+    Page runs = page_of_runs(call, view, query, {timeline_marks, page_bytes / timeline_lanes}, period.first);
+    const bool has_earlier = std::erase(runs.items.get_ref<Json::array_t&>(), Json()) > 0;
     auto times = coming_times(call, info, timeline_marks);
     times.erase(std::ranges::lower_bound(times, period.second), times.end());
-    lanes.push_back({{"trigger", to_json(info, call.zone())},
-                     {"runs", array_of(runs, call.zone())},
-                     {"more_runs", std::ssize(runs) == timeline_marks},
-                     {"times", array_of(times, call.zone())},
+    lanes.push_back({{"trigger", view.of(info)},
+                     {"runs", std::move(runs.items)},
+                     {"more_runs", runs.has_more && !has_earlier},
+                     {"times", view.of_each(times)},
                      {"more_times", std::ssize(times) == timeline_marks}});
   }
   return page_of(std::move(lanes));

@@ -135,7 +135,7 @@ class Server::Router {
           }
         }) {}
 
-  const Transport& transport() const { return transport_; }
+  Transport& transport() { return transport_; }
 
   const std::string token;
 
@@ -182,9 +182,12 @@ class Server::Router {
     if (route.lane == Lane::change && !call.grant.writes) {
       throw Refusal(403, fmt::format("the token '{}' is read-only", call.grant.name));
     }
-    return {route.lane, [&route, call = std::move(call)](const std::string& body) mutable {
+    return {route.lane,
+            [&route, call = std::move(call)](const std::string& body, std::stop_token stop) mutable {
               try {
                 call.body = body;
+                call.stop = std::move(stop);
+                call.stop_if_asked();
                 return Response{.body = report::dump(route.handle(call)) + '\n'};
               } catch (const NotFound& error) {
                 // The nearest name may be another service's.
@@ -218,7 +221,7 @@ class Server::Router {
   const std::string openapi_ = report::dump(openapi_document(routes_));
   Tokens tokens_;
   const Health health_;
-  const Transport transport_;  ///< Last, because its threads use the rest.
+  Transport transport_;  ///< Last, because its threads use the rest.
 };
 
 Server::Server(Scheduler& scheduler, const Settings& settings)
@@ -228,6 +231,8 @@ Server::Server(Scheduler& scheduler, const Settings& settings)
 }
 
 Server::~Server() = default;
+
+bool Server::close(Duration patience) { return router_->transport().close(patience); }
 
 std::string Server::url() const { return router_->transport().url(); }
 

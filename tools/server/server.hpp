@@ -2,6 +2,7 @@
 
 #include <detent/scheduler.hpp>
 #include <filesystem>
+#include <span>
 
 namespace detent::server {
 
@@ -15,8 +16,13 @@ struct Settings {
   LogSink log = [](LogLevel, std::string_view) {};
 };
 
-/// Throws InvalidInput for a bad address or file of tokens. It needs no store, and changes nothing.
+/// Throws InvalidInput for a bad address or file of tokens, and Error for a name that does not resolve. It
+/// needs no store, and changes nothing.
 void check(const Settings& settings);
+
+/// A server has copies of its program work on the files that clients send, so `main` must call this first. In
+/// such a copy it does not return.
+void work_on_file_if_asked(std::span<char*> command_line);
 
 /// The API, the metrics and the console of a scheduler, which must outlive it. It serves until it is
 /// destroyed.
@@ -24,7 +30,12 @@ class Server {
  public:
   /// Throws InvalidInput for bad settings, and Error if the address cannot be had.
   Server(Scheduler& scheduler, const Settings& settings);
+  /// Waits for the requests under way.
   ~Server();
+
+  /// Stops serving, and tells the requests under way to stop. Returns false if one is still in the store
+  /// after `patience`. Each is a transaction, so the program may then exit without it.
+  bool close(Duration patience);
 
   /// `http://127.0.0.1:8080`
   std::string url() const;

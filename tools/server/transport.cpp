@@ -1,8 +1,10 @@
 #include "server/transport.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -29,6 +31,14 @@ constexpr seconds idle_limit{75};
 constexpr seconds head_time_limit{10};
 constexpr seconds body_time_limit{30};
 constexpr seconds linger_limit{5};
+/// How often a request's client is looked for. One that only closes its sending half looks the same as one
+/// that has left, and this lets it have any quick answer.
+constexpr seconds client_look_period{1};
+
+/// A body or a reply up to this size never waits for larger ones.
+constexpr std::size_t small_bytes = 256 << 10;
+constexpr std::size_t most_large_bodies = 32;
+constexpr std::size_t most_unread_bytes = 128 << 20;
 
 /// Leaves most of the process's descriptors to the store and the jobs.
 std::size_t connection_limit() {
@@ -48,7 +58,8 @@ tcp::endpoint parse_address(asio::io_context& io, std::string_view address) {
   }
   error_code error;
   const auto found = tcp::resolver(io).resolve(host, std::to_string(*port), tcp::resolver::passive, error);
-  if (error) throw InvalidInput(fmt::format("cannot listen on '{}': {}", address, error.message()));
+  // Not InvalidInput, which a service manager takes for final: at boot, a name may resolve a moment later.
+  if (error) throw Error(fmt::format("cannot listen on '{}': {}", address, error.message()));
   return *found.begin();
 }
 
@@ -90,15 +101,19 @@ void check_address(std::string_view address) {
   parse_address(io, address);
 }
 
-/// What the connections share. All but the lanes belongs to `thread`.
+/// What the connections share. All but the lanes, `closing` and `working` belongs to `thread`.
 class Transport::Hub {
  public:
   Hub(const std::string& address, Handler handler);
   ~Hub() {
-    io.stop();
-    thread.join();
-    for (auto& lane : lanes) lane.stop();
+    close();
     for (auto& lane : lanes) lane.join();
+  }
+  void close() {
+    io.stop();
+    if (thread.joinable()) thread.join();
+    closing.request_stop();
+    for (auto& lane : lanes) lane.stop();
   }
   void accept();
 
@@ -109,6 +124,9 @@ class Transport::Hub {
   /// first gives up its place, so that those who send nothing can keep nobody out.
   std::list<Connection*> unproven;
   std::size_t large_bodies = 0;
+  std::size_t unread_bytes = 0;  ///< Of the replies that are being sent.
+  std::stop_source closing;
+  std::atomic<int> working = 0;
 
   asio::io_context io{1};
   tcp::acceptor acceptor{io};
@@ -123,6 +141,7 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
   Connection(Hub& hub, tcp::socket socket) : hub_(hub), socket_(std::move(socket)) { ++hub_.open; }
   ~Connection() {
     release();
+    drop_output();
     --hub_.open;
   }
 
@@ -161,9 +180,10 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
     work_ = std::get<Work>(std::move(answer));
     if (parser_->is_done()) return start_work();
 
-    // Memory is bounded by how many large bodies there are at once. Small ones never wait for them.
-    if (parser_->content_length().value_or(body_limit) > (256 << 10)) {
-      if (hub_.large_bodies >= 32) return reply(error_response(429, "too many large requests at once"));
+    // Memory is bounded by how many large bodies there are at once.
+    if (parser_->content_length().value_or(body_limit) > small_bytes) {
+      if (hub_.large_bodies >= most_large_bodies)
+        return reply(error_response(429, "too many large requests at once"));
       ++hub_.large_bodies;
       large_ = true;
     }
@@ -175,15 +195,49 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
   void read_body() { http::async_read(socket_, buffer_, *parser_, after_reading(&Connection::start_work)); }
 
   void start_work() {
+    std::stop_source stop;
     timer_.expires_at(asio::steady_timer::time_point::max());
-    asio::post(hub_.lanes.at(static_cast<std::size_t>(work_.lane)), [self = shared_from_this()]() mutable {
-      give_way();
-      Response response = self->work_.run(self->parser_->get().body());
-      auto& io = self->hub_.io;
-      asio::post(io, [self = std::move(self), response = std::move(response)]() mutable {
-        self->reply(std::move(response));
-      });
+    if (work_.lane != Lane::change) watch_work(stop, work_time_limit);
+    asio::post(hub_.lanes.at(static_cast<std::size_t>(work_.lane)),
+               [self = shared_from_this(), stop]() mutable {
+                 Response response = self->work(stop);
+                 auto& io = self->hub_.io;
+                 asio::post(io, [self = std::move(self), response = std::move(response)]() mutable {
+                   self->finish_work(std::move(response));
+                 });
+               });
+  }
+
+  /// On a lane's thread.
+  Response work(std::stop_source& stop) {
+    give_way();
+    ++hub_.working;
+    const std::stop_callback on_close(hub_.closing.get_token(), [&] { stop.request_stop(); });
+    Response response = work_.run(parser_->get().body(), stop.get_token());
+    --hub_.working;
+    return response;
+  }
+
+  /// Asks the work to stop once its client has left, or after `time`.
+  void watch_work(const std::stop_source& stop, seconds time) {
+    timer_.expires_after(client_look_period);
+    timer_.async_wait([weak = weak_from_this(), stop = stop, time = time - client_look_period,
+                       expiry = timer_.expiry()](const error_code& error) mutable {
+      const auto self = weak.lock();
+      if (error || !self || self->timer_.expiry() != expiry) return;
+      pollfd hang_up{.fd = self->socket_.native_handle(), .events = POLLRDHUP};
+      if (time > seconds(0) && poll(&hang_up, 1, 0) <= 0) return self->watch_work(stop, time);
+      stop.request_stop();
     });
+  }
+
+  void finish_work(Response response) {
+    // A change has been made by now, so its reply is never refused.
+    const bool can_wait = work_.lane != Lane::change && response.body.size() > small_bytes;
+    if (can_wait && hub_.unread_bytes > most_unread_bytes) {
+      response = error_response(429, "too many large replies are waiting to be read");
+    }
+    reply(std::move(response));
   }
 
   void reply(Response response, bool readable = true) {
@@ -213,12 +267,18 @@ class Transport::Connection : public std::enable_shared_from_this<Connection> {
   using Completion = std::function<void(const error_code&, std::size_t)>;
 
   void send(Message message, Step next) {
+    hub_.unread_bytes += message.body().size();
     http::async_write(socket_, output_.emplace(std::move(message)), after(next));
+  }
+
+  void drop_output() {
+    if (output_) hub_.unread_bytes -= output_->body().size();
+    output_.reset();
   }
 
   Completion after(Step next) {
     return [self = shared_from_this(), next](const error_code& error, std::size_t) {
-      self->output_.reset();
+      self->drop_output();
       if (!error) std::invoke(next, self);
     };
   }
@@ -301,6 +361,15 @@ Transport::Transport(const std::string& address, Handler handler)
     : hub_(std::make_unique<Hub>(address, std::move(handler))) {}
 
 Transport::~Transport() = default;
+
+bool Transport::close(std::chrono::milliseconds patience) {
+  hub_->close();
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (hub_->working > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return hub_->working == 0;
+}
 
 std::string Transport::url() const {
   auto address = hub_->endpoint.address();

@@ -6,7 +6,7 @@
 
 namespace detent::server {
 
-/// Throws InvalidInput unless a Transport could take `address`, were it free.
+/// Throws what a Transport would for `address`, were it free.
 void check_address(std::string_view address);
 
 /// An HTTP/1.1 server. A connection holds no thread while it is idle or slow.
@@ -16,6 +16,9 @@ class Transport {
   /// Throws InvalidInput for a bad address, and Error if it cannot be had.
   Transport(const std::string& address, Handler handler);
   ~Transport();
+
+  /// Stops serving, and asks all work to stop. Returns whether it has within `patience`.
+  bool close(std::chrono::milliseconds patience);
 
   /// Where a browser on this machine finds it: `http://127.0.0.1:8080`.
   std::string url() const;
