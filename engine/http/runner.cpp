@@ -22,6 +22,7 @@ namespace {
 
 /// Starting a burst in steps lets later calls use the connections that earlier ones have finished with.
 constexpr int starts_per_turn = 32;
+constexpr std::chrono::milliseconds nudge_period{250};
 
 /// Drives every call from one thread. With epoll, a turn costs nothing for the calls that are only waiting.
 class CallLoop {
@@ -67,8 +68,10 @@ class CallLoop {
     const std::stop_callback on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
       take_requests();
+      trust_.expire();
       for (int i = 0; i < starts_per_turn && can_start(); ++i) start_next();
       transfer();
+      nudge_calls();
       collect();
     }
     while (!pending_.empty()) finish(pending_.begin()->first, "the scheduler closed before the reply came");
@@ -101,7 +104,7 @@ class CallLoop {
     if (found == pending_.end() || found->second->context.stop_token().stop_requested()) return;
     Pending& pending = *found->second;
     try {
-      pending.call.emplace(pending.context);
+      pending.call.emplace(pending.context, trust_.authorities(), watches_);
       ++in_flight_;
       curl_easy_setopt(pending.call->handle(), CURLOPT_PRIVATE, &pending);
       add(*pending.call);
@@ -119,6 +122,7 @@ class CallLoop {
   void transfer() {
     long timeout = 0;
     if (!can_start()) curl_multi_timeout(multi_.get(), &timeout);
+    if (in_flight_ > 0 && (timeout < 0 || timeout > nudge_period.count())) timeout = nudge_period.count();
     std::array<epoll_event, 256> events;
     const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout));
     int running = 0;
@@ -131,6 +135,17 @@ class CallLoop {
       }
     }
     curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running);
+  }
+
+  void nudge_calls() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_nudge_) return;
+    next_nudge_ = now + nudge_period;
+    int running = 0;
+    for (const auto& [ticket, pending] : pending_) {
+      if (pending->call && pending->call->nudge())
+        curl_multi_socket_action(multi_.get(), CURL_SOCKET_TIMEOUT, 0, &running);
+    }
   }
 
   void collect() {
@@ -190,10 +205,13 @@ class CallLoop {
   std::vector<std::unique_ptr<Pending>> submitted_;
   std::vector<Ticket> stopped_;
 
+  Trust trust_;
+  RefusalWatch::Group watches_;
   std::unordered_map<Ticket, std::unique_ptr<Pending>> pending_;
   std::deque<Ticket> waiting_;
   Ticket last_ticket_ = 0;
   std::size_t in_flight_ = 0;
+  std::chrono::steady_clock::time_point next_nudge_;
   std::jthread thread_;
 };
 
@@ -210,7 +228,7 @@ class HttpRunner final : public Runner {
     loop_->submit(context, std::move(done));
   }
 
-  std::optional<Duration> default_timeout() const override { return default_call_timeout; }
+  std::optional<Duration> default_timeout() const override { return HttpCall::default_timeout; }
 
  private:
   std::mutex mutex_;

@@ -109,6 +109,10 @@ class RunCommand : public Command {
       manager.notify(fmt::format("EXTEND_TIMEOUT_USEC={}", needed.count()));
     }
     shut_down(scheduler, signals, log);
+    if (server && !server->close(std::chrono::seconds(1))) {
+      log.flush();
+      std::_Exit(static_cast<int>(Exit::success));
+    }
     return Exit::success;
   }
 

@@ -21,7 +21,8 @@ Place place_of(const Call& call) {
   return {call.grant.service.empty() ? default_service : call.grant.service};
 }
 
-Json write_definitions(const Call& call, std::span<const Task> tasks, std::span<const Trigger> triggers) {
+Json write_definitions(const Call& call, std::vector<Task> tasks, std::vector<Trigger> triggers) {
+  restore_credentials(call, tasks, triggers);
   guard_definitions(call, tasks, triggers);
   const bool overwrite = call.path.contains("name");
   return report::to_json(overwrite ? store(call).replace(triggers, tasks) : store(call).add(triggers, tasks));
@@ -76,9 +77,7 @@ template <Target::Kind kind>
 Json fire(const Call& call) {
   const Target target = named<kind>(call);
   const Params params = read_fire_params(call.body);
-  if (!params.empty()) {
-    guard_task(call, target.service, kind == a_task ? target.name : one_trigger(call, target).trigger.task);
-  }
+  guard_fire(call, target, params);
   return {{"id", store(call).fire(target, params)}};
 }
 
@@ -107,7 +106,8 @@ Json cancel(const Call& call) {
 }
 
 Json register_service(const Call& call) {
-  const Declaration declaration = read_declaration(call.body, call.service());
+  Declaration declaration = read_declaration(call.body, call.service());
+  restore_credentials(call, declaration.tasks, declaration.triggers);
   guard_declaration(call, declaration);
   return report::to_json(store(call).declare(declaration));
 }
@@ -125,6 +125,12 @@ template <bool draining>
 Json drain(const Call& call) {
   call.require_reach("");
   store(call).drain(call.path.at("name"), draining);
+  return done();
+}
+
+Json declare_dead(const Call& call) {
+  call.require_reach("");
+  store(call).declare_dead(call.path.at("name"));
   return done();
 }
 
@@ -186,6 +192,7 @@ std::vector<Route> change_routes() {
       {"DELETE", calendar, "Remove a calendar", remove_calendar, "Done"},
       {"POST", "/nodes/{name}/drain", "Have a node take no more work", drain<true>, "Done"},
       {"POST", "/nodes/{name}/resume", "Have a drained node take work again", drain<false>, "Done"},
+      {"POST", "/nodes/{name}/dead", "Say that a node which is out of touch has died", declare_dead, "Done"},
   };
 }
 
