@@ -90,12 +90,13 @@ bool is_due_for_reaping(Transaction& transaction, const Loss& loss) {
 
 void declare_dead(Transaction& transaction, std::string_view name) {
   const std::vector<NodeRow> living = living_nodes(transaction);
-  bool is_found = false;
+  bool is_known = false;
   for (const NodeRow& node : notable_nodes(transaction)) {
-    if (node.info.name == name && !std::ranges::contains(living, node.id, &NodeRow::id))
-      is_found |= reap(transaction, {node, std::nullopt}).has_value();
+    if (node.info.name != name || std::ranges::contains(living, node.id, &NodeRow::id)) continue;
+    is_known = true;
+    reap(transaction, {node, std::nullopt});
   }
-  if (!is_found) throw NotFound(fmt::format("no node '{}' is out of touch", name));
+  if (!is_known) throw NotFound(fmt::format("no node '{}' is out of touch", name));
 }
 
 void interrupt_forgotten(Transaction& transaction, std::vector<RunRow> claims) {

@@ -153,7 +153,7 @@ class Files(Capped):
         self.assertEqual(select.select([listener], [], [], 0)[0], [], "something connected")
 
     def test_endless_input(self):
-        self.refuses("malformed XML", "run", "/dev/zero")
+        self.refuses("not XML", "run", "/dev/zero")
         self.refuses("128 MiB", "import", "/dev/zero")
         self.refuses("at most 1 MiB", "run", self.file("<tasks/>"), "--listen", "0", "--tokens", "/dev/zero")
         self.refuses("not a readable zone file", "next", "@daily", TZ="/dev/zero")

@@ -13,7 +13,7 @@ TEST_CASE("psql's own literals and types work in the views") {
     INSERT INTO tasks (name, class, concurrency, retries, recover, params)
       VALUES ('report', 'record', 4, 2, true, jsonb_build_object('region', 'east'));
     INSERT INTO triggers (name, task, schedule, priority, next_fire_time)
-      VALUES ('hourly', 'report', 'every 1h', 9, timestamptz '2027-03-01 13:00:00.123+01' + interval '5 min'))");
+      VALUES ('yearly', 'report', '@yearly', 9, timestamptz '2027-03-01 13:00:00.123+01' + interval '5 min'))");
   const Task task = rig->tasks().at(0).task;
   CHECK(task.concurrency == 4);
   CHECK(task.retries == 2);

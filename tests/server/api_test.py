@@ -167,6 +167,9 @@ class Tour(Documented):
         for operation, state in [("drain", "draining"), ("resume", "alive")]:
             call("POST", f"nodes/one/{operation}")
             eventually(lambda: [node["state"] for node in get("nodes")["items"]] == [state])
+        self.assertRefused(self.centre.request("POST", "nodes/one/dead"), 404, "out of touch")
+        self.start("--node", "two").stop()
+        call("POST", "nodes/two/dead")
         self.assertEqual((get("/healthz")["status"], get("status")["threads"]), ("ok", 10))
         get("/metrics")
         get("openapi.json")

@@ -37,7 +37,9 @@ class OldStore : public StoreUnderTest {
 
   std::string views() const {
     return sql(
-        "SELECT * FROM tasks ORDER BY name; "
+        "SELECT service, name, description, class, command, url, host, concurrency, overlap, timeout, "
+        "retries, backoff, recover, params, shell, dir, run_as, env, uninstall_status, method, headers, "
+        "body, problem FROM tasks ORDER BY name; "
         "SELECT * FROM triggers WHERE name NOT IN ('reminder', 'typo') ORDER BY name; "
         "SELECT id, service, task, trigger_name, scheduled_time, started_time, finished_time, status, rule, "
         "missed, attempt, node, message, output FROM runs ORDER BY id, attempt");

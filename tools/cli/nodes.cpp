@@ -65,7 +65,7 @@ class DrainCommand : public StoreCommand {
       if (undo_) throw InvalidInput("give --dead or --undo, not both");
       store.declare_dead(node_);
       json_ ? print_fields({{"name", node_}, {"dead", true}})
-            : say(fmt::format("The runs of node {} are interrupted, and their slots are free.", node_));
+            : say(fmt::format("Node {} is dead, and its runs keep no slots.", node_));
       return Exit::success;
     }
     store.drain(node_, !undo_);
