@@ -61,10 +61,9 @@ const store::TaskRow* AgendaUpdater::runnable_task(store::Id id) const {
   return task != tasks_.end() && task->second.is_runnable ? task->second.row.get() : nullptr;
 }
 
-const store::TaskPtr& AgendaUpdater::as_run_here(const store::TaskPtr& task) const {
-  if (task->task.dir.empty()) return task;
-  const auto known = tasks_.find(task->id);
-  return known != tasks_.end() && known->second.as_run_here ? known->second.as_run_here : task;
+store::TaskPtr AgendaUpdater::in_own_folder(const store::TaskRow& task) const {
+  const auto known = task.task.dir.empty() ? tasks_.end() : tasks_.find(task.id);
+  return known == tasks_.end() ? nullptr : known->second.in_own_folder;
 }
 
 void AgendaUpdater::judge_all() {
@@ -73,14 +72,15 @@ void AgendaUpdater::judge_all() {
 
 void AgendaUpdater::judge(KnownTask& task) {
   const store::TaskRow& row = *task.row;
-  task.as_run_here.reset();
+  task.in_own_folder.reset();
   if (std::string folder = capabilities_.folder_of(row.task, placement_); folder != row.task.dir) {
     auto own = std::make_shared<store::TaskRow>(row);
     own->task.dir = std::move(folder);
-    task.as_run_here = std::move(own);
+    task.in_own_folder = std::move(own);
   }
   const bool is_able = row.problem.empty() && capabilities_.unmet_need(row, placement_).empty();
-  const bool lacks_secrets = is_able && !secrets_.has_all_of(as_run_here(task.row)->task);
+  const bool lacks_secrets =
+      is_able && !secrets_.has_all_of((task.in_own_folder ? *task.in_own_folder : row).task);
   lacks_secrets ? void(lacks_secrets_of_.insert(row.id)) : void(lacks_secrets_of_.erase(row.id));
 
   bool is_left_to_others = false;

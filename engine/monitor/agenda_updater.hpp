@@ -40,13 +40,13 @@ class AgendaUpdater {
 
   /// Null if this node cannot run it.
   const store::TaskRow* runnable_task(store::Id id) const;
-  /// The task with this node's own folder.
-  const store::TaskPtr& as_run_here(const store::TaskPtr& task) const;
+  /// The task with this node's own folder. Null if that is the stored one.
+  store::TaskPtr in_own_folder(const store::TaskRow& task) const;
 
  private:
   struct KnownTask {
     store::TaskPtr row;
-    store::TaskPtr as_run_here;
+    store::TaskPtr in_own_folder;
     bool is_runnable = false;
     Shares shares;
     std::optional<Duration> takeover;
@@ -54,7 +54,7 @@ class AgendaUpdater {
 
   void judge(KnownTask& task);
   void judge_all();
-  std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const KnownTask& task) const;
+  std::pair<Agenda::Line, Duration> place(const store::Entry& entry, const KnownTask& known) const;
 
   Agenda& agenda_;
   Takeovers& takeovers_;

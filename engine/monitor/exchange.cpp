@@ -149,7 +149,7 @@ Exchange::Result Exchange::conclude(Outcome outcome) {
   Executions claims;
   claims.reserve(claimed.attempts.size());
   for (store::Attempt& attempt : claimed.attempts) {
-    if (const auto& own = setup_.feed.as_run_here(attempt.task); own != attempt.task) attempt.task = own;
+    if (auto own = setup_.feed.in_own_folder(*attempt.task)) attempt.task = std::move(own);
     claims.push_back(std::make_unique<Execution>(std::move(attempt)));
   }
   setup_.executor.submit({std::move(claims), std::move(claimed.grants), std::move(claimed.job_states)});

@@ -17,7 +17,7 @@ class FeedDispatcher final : private store::FeedReader {
   /// Throws Fenced.
   Membership::View catch_up(store::Transaction& transaction);
 
-  const store::TaskPtr& as_run_here(const store::TaskPtr& task) const { return updater_.as_run_here(task); }
+  store::TaskPtr in_own_folder(const store::TaskRow& task) const { return updater_.in_own_folder(task); }
 
   /// Has the next `catch_up` read everything.
   void start_over() { seen_.reset(); }

@@ -118,7 +118,7 @@ TEST_CASE("SQLite: a store that is mounted without its folder is refused") {
   site.write("mounted.db", "");
   const Finished mounted = run_program(
       {"unshare", "--map-root-user", "--mount", "sh", "-c",
-       "mount --bind tasks.db mounted.db && echo mounted && " DETENT_PROGRAM " list --db mounted.db"},
+       "mount --bind tasks.db mounted.db && echo mounted && $0 list --db mounted.db", DETENT_PROGRAM},
       site.launch);
   if (!mounted.out.contains("mounted")) {
     MESSAGE("not tested: this machine allows no mount namespace");

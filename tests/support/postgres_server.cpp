@@ -70,10 +70,10 @@ void PostgresServer::stop(int signal) {
 }
 
 void PostgresServer::make_replica() const {
-  const Finished made =
-      run_program(as_postgres({POSTGRES_PROGRAMS "/pg_basebackup", "--no-sync", "--checkpoint=fast",
-                               "--write-recovery-conf", "-d", url(), "-D", folder_ / "replica"}),
-                  {.dir = "/"});
+  const Finished made = run_program(
+      as_postgres({std::string(POSTGRES_PROGRAMS) + "/pg_basebackup", "--no-sync", "--checkpoint=fast",
+                   "--write-recovery-conf", "-d", url(), "-D", folder_ / "replica"}),
+      {.dir = "/"});
   if (made.status != 0) throw std::runtime_error("pg_basebackup failed: " + made.err);
 }
 
