@@ -82,7 +82,7 @@ class Scheduler::Node : public std::enable_shared_from_this<Node> {
       const std::scoped_lock lock(mutex_);
       monitor_ = monitor;
       is_stepped_ = is_stepped;
-      if (has_unanswered_stop_ && !is_stepped) monitor->stop();
+      if (is_abandoned_ || (has_unanswered_stop_ && !is_stepped)) monitor->stop();
     }
     announce_capabilities();
     if (is_stepped) return monitor;
@@ -116,8 +116,8 @@ class Scheduler::Node : public std::enable_shared_from_this<Node> {
   /// For a scheduler that is destroyed in its own job or listener. Once this returns, none of the program's
   /// code is running or will be called, but the caller's. The node lives on until it has stored the outcomes.
   void outlive_scheduler() {
-    const auto running = stop();
-    if (running) {
+    is_abandoned_ = true;
+    if (const auto running = stop()) {
       // Only a caller of `run_due` could wake a job that is asleep on the manual clock.
       is_stepped_ ? running->interrupt() : running->halt();
       while (running->status().running > listeners.callbacks.depth(engine::Callbacks::Kind::run))
@@ -296,6 +296,7 @@ class Scheduler::Node : public std::enable_shared_from_this<Node> {
   std::condition_variable finished_;
   std::shared_ptr<Monitor> monitor_;
   std::atomic<bool> is_stepped_ = false;
+  std::atomic<bool> is_abandoned_ = false;
   bool has_unanswered_stop_ = false;
   std::map<std::filesystem::path, Loaded> loaded_;
   store::HeldFiles files_;
@@ -379,8 +380,9 @@ void Scheduler::reload() {
 }
 
 void Scheduler::start() {
-  node_->answer_stop();
-  node_->start(false);
+  const auto node = node_;  // A listener may destroy the scheduler meanwhile.
+  node->answer_stop();
+  node->start(false);
 }
 
 void Scheduler::run() {

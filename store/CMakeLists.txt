@@ -10,12 +10,12 @@ detent_library(store
   tables/calendar_table.cpp tables/chain.cpp tables/change_feed.cpp tables/field_cells.cpp
   tables/run_row.cpp tables/run_table.cpp tables/task_table.cpp tables/transaction.cpp tables/trigger_table.cpp
   firing/admission.cpp firing/claim.cpp firing/clock_step.cpp firing/complete.cpp firing/followers.cpp
-  firing/next_time.cpp firing/timing.cpp firing/zone_change.cpp firing/zone_move.cpp
+  firing/next_time.cpp firing/takeover.cpp firing/timing.cpp firing/zone_change.cpp firing/zone_move.cpp
   operations/backfill.cpp operations/manual_runs.cpp operations/pause.cpp operations/remove.cpp operations/scope.cpp
   definitions/calendars.cpp definitions/check.cpp definitions/declare.cpp definitions/put.cpp
   definitions/file_versions.cpp definitions/machine_zone.cpp definitions/sql_edits.cpp
   cluster/capabilities.cpp cluster/catch_up.cpp cluster/coverage.cpp cluster/journal.cpp cluster/nodes.cpp
-  cluster/recovery.cpp cluster/takeover.cpp
+  cluster/recovery.cpp
   queries/listings.cpp queries/runs.cpp queries/trigger_search.cpp
   upkeep/ages.cpp upkeep/copy.cpp upkeep/pruning.cpp upkeep/snapshot.cpp upkeep/upgrade.cpp
   job_store.cpp)

@@ -14,7 +14,8 @@
 
 #include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
-#include "store/cluster/takeover.hpp"
+#include "execution.hpp"
+#include "store/firing/takeover.hpp"
 
 namespace detent::engine {
 namespace {
@@ -57,6 +58,11 @@ struct CommandRunner::Command {
   std::optional<siginfo_t> exit;
   std::string last_output;
   BootClock::time_point started = BootClock::now();
+  // Under the runner's lock.
+  OrphanGuard::Deadline deadline;
+  bool has_passed_deadline = false;
+
+  Execution& execution() const { return static_cast<Execution&>(context); }
 
   /// Takes a bounded amount, so that a flood from one command starves no other. Returns false at the end.
   bool read_output() {
@@ -79,6 +85,8 @@ struct CommandRunner::Command {
     const int status = ending.si_status;
     if (ending.si_pid == 0)
       return context.fail("its exit status was lost; the program must not ignore SIGCHLD");
+    if (ending.si_code != CLD_EXITED && status == SIGKILL && has_passed_deadline)
+      return execution().cut_off("it was killed before its slot could be given away");
     if (ending.si_code != CLD_EXITED)
       return context.fail(fmt::format("killed by signal {} ({})", status, strsignal(status)));
     if (status == context.task().uninstall_status) return context.uninstall();
@@ -119,7 +127,7 @@ void CommandRunner::hide_secrets_of(const HttpCall& call) {
 OrphanGuard::Deadline CommandRunner::deadline_of(const Command& command) const {
   using namespace std::chrono_literals;
   const Task& task = command.context.task();
-  auto slot_is_free = takeovers_.deadline_of(task);
+  auto slot_is_free = takeovers_.deadline_of(command.execution().claim().run);
   if (!slot_is_free) return std::nullopt;
   if (task.timeout && *task.timeout < std::chrono::ceil<Duration>(*slot_is_free - command.started)) {
     const auto lease_end = takeovers_.last_contact().value_or(command.started) + store::lease;
@@ -130,13 +138,21 @@ OrphanGuard::Deadline CommandRunner::deadline_of(const Command& command) const {
   return std::clamp(BootClock::now() + 2s, *slot_is_free - store::time_to_yield, *slot_is_free - 2s);
 }
 
+OrphanGuard::Deadline CommandRunner::renew_deadline(Command& command) const {
+  // The guard goes by whole seconds.
+  if (command.deadline && BootClock::now() >= std::chrono::floor<std::chrono::seconds>(*command.deadline))
+    command.has_passed_deadline = true;
+  return command.deadline = deadline_of(command);
+}
+
 void CommandRunner::update_guard() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::pair<OrphanGuard::Entry*, OrphanGuard::Deadline>> deadlines;
   deadlines.reserve(starting_.size() + commands_.size());
-  for (Command* command : starting_) deadlines.emplace_back(&command->trail.guarded, deadline_of(*command));
+  for (Command* command : starting_)
+    deadlines.emplace_back(&command->trail.guarded, renew_deadline(*command));
   for (const auto& [ticket, command] : commands_)
-    deadlines.emplace_back(&command->trail.guarded, deadline_of(*command));
+    deadlines.emplace_back(&command->trail.guarded, renew_deadline(*command));
   guard_.set_deadlines(deadlines);
 }
 
@@ -169,7 +185,7 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   const VariableNames secret = secret_;
   auto owned = std::make_unique<Command>(++last_ticket_, context, std::move(done), guarded);
   starting_.insert(owned.get());
-  guard_.set_deadline(guarded, deadline_of(*owned));
+  guard_.set_deadline(guarded, renew_deadline(*owned));
   lock.unlock();
 
   Command& command = *owned;
@@ -278,6 +294,7 @@ void CommandRunner::attend(Ticket ticket) {
   lock.lock();
   const std::unique_ptr<Command> over = std::move(commands_.extract(ticket).mapped());
   guard_.release(over->trail.guarded);
+  renew_deadline(*over);
   lock.unlock();
   close_watched(events_, over->output);
   if (over->exit) over->report(*over->exit);

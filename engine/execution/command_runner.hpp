@@ -19,6 +19,7 @@ class CommandRunner final : public Runner {
   /// No command may be running.
   ~CommandRunner() override;
 
+  /// `context` is an Execution.
   /// It waits while the command's user is looked up and its folder is entered, which holds up no other call.
   void start(JobContext& context, std::function<void()> done) override;
 
@@ -40,6 +41,8 @@ class CommandRunner final : public Runner {
   /// Repeats `open` for as long as it fails for want of descriptors, and no stop is requested.
   decltype(auto) when_there_is_room(const std::stop_token& stop, const auto& open);
   OrphanGuard::Deadline deadline_of(const Command& command) const;
+  /// Needs the lock.
+  OrphanGuard::Deadline renew_deadline(Command& command) const;
   void launch(Command& command, const VariableNames& secret);
   /// Does nothing if the command's end has been settled already.
   void hand_to_stopper(Command& command);

@@ -75,6 +75,7 @@ void Execution::end(Instant now) {
   run.finished = now;
   run.status = report_ && report_->failed ? RunStatus::failed : RunStatus::succeeded;
   if (report_) {
+    if (report_->was_cut_off) run.status = RunStatus::interrupted;
     run.message = std::move(report_->message);
     run.output = std::move(report_->text);
     attempt_.uninstall = report_->uninstall;
@@ -130,6 +131,11 @@ void Execution::note(std::string message) {
 void Execution::fail(std::string message) {
   report().message = std::move(message);
   report().failed = true;
+}
+
+void Execution::cut_off(std::string message) {
+  fail(std::move(message));
+  report().was_cut_off = true;
 }
 
 Execution::Report& Execution::report() {

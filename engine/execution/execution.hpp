@@ -37,6 +37,8 @@ class Execution final : public JobContext {
   /// Returns the source on which to request the stop, outside any lock. The first reason stands.
   std::stop_source stop_as(RunStatus status, std::string message);
   void veto() { vetoed_ = true; }
+  /// For a runner: the job was ended from outside, through no fault of its own.
+  void cut_off(std::string message);
   /// Does the slow part of ending, on the job's thread.
   void wrap_up();
   /// Gives the claim its outcome.
@@ -69,6 +71,7 @@ class Execution final : public JobContext {
     std::string text;
     std::string message;
     bool failed = false;
+    bool was_cut_off = false;
     bool succeeded = false;
     bool uninstall = false;
     std::optional<std::string> state;

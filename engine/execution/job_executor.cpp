@@ -303,7 +303,7 @@ void JobExecutor::keep_time() {
   while (!closing_) {
     if (auto overdue = apply_time(); !overdue.empty()) {
       lock.unlock();
-      for (std::stop_source& source : overdue) source.request_stop();
+      request_stops(std::move(overdue));
       lock.lock();
       continue;
     }
@@ -432,18 +432,19 @@ std::vector<store::Id> JobExecutor::disown(const Selector& selector) {
 }
 
 void JobExecutor::stop(const Selector& selector, RunStatus status, const std::string& message) {
-  stop_attempts([&](const store::Attempt& attempt) { return selector(attempt.run); }, status, message);
-}
-
-void JobExecutor::stop_attempts(const std::function<bool(const store::Attempt&)>& selector, RunStatus status,
-                                const std::string& message) {
   std::vector<std::stop_source> sources;
   {
     const std::scoped_lock lock(mutex_);
     for (Held& held : running_) {
-      if (selector(held.execution->claim())) sources.push_back(held.execution->stop_as(status, message));
+      if (selector(held.execution->claim().run)) sources.push_back(held.execution->stop_as(status, message));
     }
   }
+  request_stops(std::move(sources));
+}
+
+void JobExecutor::request_stops(std::vector<std::stop_source> sources) const {
+  // A job's stop callback is part of the job, which cannot end before it.
+  const Callbacks::Scope scope(setup_.listeners.callbacks, Callbacks::Kind::run);
   for (std::stop_source& source : sources) source.request_stop();
 }
 
@@ -451,7 +452,7 @@ void JobExecutor::tick() {
   std::unique_lock lock(mutex_);
   auto overdue = apply_time();
   lock.unlock();
-  for (std::stop_source& source : overdue) source.request_stop();
+  request_stops(std::move(overdue));
 }
 
 void JobExecutor::wait_until_quiet() {

@@ -65,8 +65,6 @@ class JobExecutor {
   std::vector<store::Id> withdraw(const Selector& selector, std::string_view cancel_because = {});
   /// Tells the selected jobs under way to stop, and has them end with `status`.
   void stop(const Selector& selector, RunStatus status, const std::string& message);
-  void stop_attempts(const std::function<bool(const store::Attempt&)>& selector, RunStatus status,
-                     const std::string& message);
   /// Gives no node to the selected jobs that are under way, since the store has ended their claims. Returns
   /// the seqs of all that are under way.
   std::vector<store::Id> disown(const Selector& selector);
@@ -128,6 +126,8 @@ class JobExecutor {
 
   /// Returns false if the executor is closing.
   bool await_launch(std::unique_lock<std::mutex>& lock);
+  /// Needs the lock not to be held.
+  void request_stops(std::vector<std::stop_source> sources) const;
   void run_on_this_thread(std::unique_lock<std::mutex>& lock);
 
   void start_threads();

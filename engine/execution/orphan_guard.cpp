@@ -93,7 +93,7 @@ watch_deadlines() {
   while command -p sleep 1 && kill -0 $$; do
     IFS=. read -r now _ < /proc/uptime && read -r first < /proc/self/fd/3 &&
       [ "${first#d}" -gt 0 ] && [ "${first#d}" -le "$now" ] || continue
-    (kill_commands "$done_until" "$now")
+    kill_commands "$done_until" "$now" &
     done_until=$now
   done
 }

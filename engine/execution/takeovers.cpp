@@ -4,17 +4,14 @@
 
 namespace detent::engine {
 
-void Takeovers::set(const Task& task, std::optional<Duration> takeover) {
+void Takeovers::set_shared(store::Id task, bool is_shared) {
   const std::scoped_lock lock(mutex_);
-  by_task_.erase({task.service, task.name});
-  // Longer ones would overflow the clock.
-  constexpr Duration for_ever = std::chrono::years(100);
-  if (takeover) by_task_[{task.service, task.name}] = std::min(*takeover, for_ever);
+  is_shared ? void(shared_tasks_.insert(task)) : void(shared_tasks_.erase(task));
 }
 
-bool Takeovers::is_contested(const Task& task) const {
+bool Takeovers::is_contested(const store::RunRow& run) const {
   const std::scoped_lock lock(mutex_);
-  return by_task_.contains({task.service, task.name});
+  return run.takeover && shared_tasks_.contains(run.task_id);
 }
 
 void Takeovers::note_contact(BootClock::time_point time) {
@@ -27,11 +24,11 @@ std::optional<BootClock::time_point> Takeovers::last_contact() const {
   return last_contact_;
 }
 
-std::optional<BootClock::time_point> Takeovers::deadline_of(const Task& task) const {
-  const std::scoped_lock lock(mutex_);
-  const auto found = last_contact_ ? by_task_.find({task.service, task.name}) : by_task_.end();
-  if (found == by_task_.end()) return std::nullopt;
-  return *last_contact_ + found->second;
+std::optional<BootClock::time_point> Takeovers::deadline_of(const store::RunRow& run) const {
+  constexpr Duration for_ever = std::chrono::years(100);  // Longer would overflow the clock.
+  const auto contact = last_contact();
+  if (!contact || !is_contested(run)) return std::nullopt;
+  return *contact + std::min(*run.takeover, for_ever);
 }
 
 }  // namespace detent::engine

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <detent/definitions.hpp>
-
-#include <map>
 #include <mutex>
+#include <unordered_set>
 
 #include "base/boot_clock.hpp"
+#include "store/tables/run_row.hpp"
 
 namespace detent::engine {
 
@@ -13,19 +12,21 @@ namespace detent::engine {
 /// Thread-safe.
 class Takeovers {
  public:
-  /// Nothing, if no limit counts the task's runs, or no other node could take them.
-  void set(const Task& task, std::optional<Duration> takeover);
-  bool is_contested(const Task& task) const;
+  /// Whether another node could take the task.
+  void set_shared(store::Id task, bool is_shared);
+  /// Whether a limit counts the run, and another node could use its slot.
+  bool is_contested(const store::RunRow& run) const;
 
   /// The node's lease was renewed no earlier than this.
   void note_contact(BootClock::time_point time);
   /// Nothing in a store without leases.
   std::optional<BootClock::time_point> last_contact() const;
-  std::optional<BootClock::time_point> deadline_of(const Task& task) const;
+  /// Nothing unless the run is contested, and there are leases.
+  std::optional<BootClock::time_point> deadline_of(const store::RunRow& run) const;
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, Duration> by_task_;
+  std::unordered_set<store::Id> shared_tasks_;
   std::optional<BootClock::time_point> last_contact_;
 };
 

@@ -1,7 +1,6 @@
 #include "agenda_updater.hpp"
 
 #include "capacity.hpp"
-#include "store/cluster/takeover.hpp"
 
 namespace detent::engine {
 
@@ -84,11 +83,11 @@ void AgendaUpdater::judge(KnownTask& task) {
   lacks_secrets ? void(lacks_secrets_of_.insert(row.id)) : void(lacks_secrets_of_.erase(row.id));
 
   bool is_left_to_others = false;
-  std::optional<Duration> takeover;
+  bool is_shared = false;
   Shares shares;
   for (const Peer& peer : peers_) {
     if (!peer.capabilities.unmet_need(row, placement_).empty()) continue;
-    takeover = store::takeover_of(row);
+    is_shared = true;
     if (peer.is_draining) continue;
     const bool peer_lacks_secrets = peer.capabilities.lacks_secrets_of.contains(row.id);
     is_left_to_others |= lacks_secrets && !peer_lacks_secrets;
@@ -96,7 +95,7 @@ void AgendaUpdater::judge(KnownTask& task) {
     ++shares.nodes;
     if (peer.is_older) ++shares.rank;
   }
-  if (std::exchange(task.takeover, takeover) != takeover) takeovers_.set(row.task, takeover);
+  takeovers_.set_shared(row.id, is_shared);
   const bool was_runnable = std::exchange(task.is_runnable, is_able && !is_left_to_others);
   must_rearrange_ |= std::exchange(task.shares, shares) != shares && was_runnable;
   if (task.is_runnable && !was_runnable && !is_starting_over_) tasks_to_read_.push_back(row.id);

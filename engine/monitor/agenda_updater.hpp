@@ -49,7 +49,6 @@ class AgendaUpdater {
     store::TaskPtr in_own_folder;
     bool is_runnable = false;
     Shares shares;
-    std::optional<Duration> takeover;
   };
 
   void judge(KnownTask& task);

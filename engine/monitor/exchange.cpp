@@ -18,13 +18,14 @@ void Exchange::start_counting() {
   last_numbered_ = setup_.clock.steady();
 }
 
-void Exchange::settle_claims(store::Transaction& transaction, store::Id node) {
+std::vector<store::Id> Exchange::settle_claims(store::Transaction& transaction, store::Id node) {
   std::vector<store::RunRow> claims = store::claims_of(transaction, node);
   const auto is_lost = [&](const store::RunRow& run) {
     return !std::ranges::binary_search(claims, run.seq, {}, &store::RunRow::seq);
   };
   setup_.executor.withdraw([](const store::RunRow&) { return true; });
   std::vector<store::Id> held = setup_.executor.disown(is_lost);
+  std::vector<store::Id> cancelled = transaction.feed().cancelled_among(held);
   collect();
   if (const auto doubtful = std::exchange(in_doubt_, std::nullopt)) {
     for (const store::Attempt& attempt : doubtful->claimed.attempts)
@@ -48,6 +49,7 @@ void Exchange::settle_claims(store::Transaction& transaction, store::Id node) {
   auto& last_record = transaction.counters().record;
   last_record = std::max(last_record, setup_.membership.journal().highest_seq());
   store::interrupt_forgotten(transaction, std::move(claims));
+  return cancelled;
 }
 
 void Exchange::collect() {

@@ -28,8 +28,9 @@ class Exchange {
   /// After the node has joined the store.
   void start_counting();
   /// As it joins again after being fenced off: gives back what has not started, disowns what the store no
-  /// longer has as this node's, and ends what only the store has.
-  void settle_claims(store::Transaction& transaction, store::Id node);
+  /// longer has as this node's, and ends what only the store has. Returns the jobs under way that an operator
+  /// has cancelled.
+  std::vector<store::Id> settle_claims(store::Transaction& transaction, store::Id node);
 
   /// Takes in what has happened in the executor.
   void collect();

@@ -6,7 +6,7 @@
 #include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
 #include "revocation.hpp"
-#include "store/cluster/takeover.hpp"
+#include "store/firing/takeover.hpp"
 
 namespace detent::engine {
 namespace {
@@ -75,14 +75,15 @@ Lease::OnRenewal JobSchedulerMonitor::on_renewal() {
 }
 
 void JobSchedulerMonitor::rejoin() {
+  std::vector<store::Id> cancelled;
   CommitEvents events = membership_.join(on_renewal(), [&](Transaction& transaction, store::Id node) {
-    exchange_.settle_claims(transaction, node);
+    cancelled = exchange_.settle_claims(transaction, node);
   });
   exchange_.start_counting();
   feed_.start_over();
-  executor_.stop_attempts(
-      [&](const store::Attempt& one) { return one.run.node == 0 && takeovers_.is_contested(one.task->task); },
-      RunStatus::interrupted, "its slot has been given away");
+  for (const store::Id seq : cancelled) stop_attempt(executor_, seq, store::Topic::cancel);
+  executor_.stop([&](const store::RunRow& run) { return run.node == 0 && takeovers_.is_contested(run); },
+                 RunStatus::interrupted, "its slot has been given away");
   events_.post(std::move(events));
   wakeup_.request_poll();
 }
@@ -92,11 +93,11 @@ void JobSchedulerMonitor::yield_slots(const std::stop_token& stop) {
     commands_.update_guard();
     const auto soon = BootClock::now() + store::time_to_yield;
     if (soon < takeovers_.last_contact().value_or(soon) + store::lease) continue;
-    const auto must_yield = [&](const store::Attempt& one) {
-      return takeovers_.deadline_of(one.task->task).value_or(BootClock::time_point::max()) <= soon;
+    const auto must_yield = [&](const store::RunRow& run) {
+      return takeovers_.deadline_of(run).value_or(BootClock::time_point::max()) <= soon;
     };
-    executor_.stop_attempts(must_yield, RunStatus::interrupted,
-                            "its node could not reach the store within the task's takeover");
+    executor_.stop(must_yield, RunStatus::interrupted,
+                   "its node could not reach the store within the task's takeover");
   }
 }
 
@@ -184,10 +185,7 @@ bool JobSchedulerMonitor::try_step() {
 
 void JobSchedulerMonitor::poll() {
   next_poll_ = setup_.clock.steady() + poll_period;
-  if (membership_.journal().is_deleted()) {
-    executor_.put_journal_back();
-    commands_.restart_guard();  // It holds the old file's lock.
-  }
+  if (membership_.journal().is_deleted()) put_journal_back();
   health_.watch_log(setup_.store);
   // Entries that wait for a calendar to open were given times by the old clock.
   if (clock_watch_.check(setup_.clock.now())) feed_.start_over();
@@ -213,6 +211,15 @@ void JobSchedulerMonitor::poll() {
   // there.
   capacity_.set_elsewhere({});
   stop_attempts();
+}
+
+void JobSchedulerMonitor::put_journal_back() {
+  try {
+    executor_.put_journal_back();
+    commands_.restart_guard();  // It holds the old file's lock.
+  } catch (const std::runtime_error&) {
+    // The node can work meanwhile, and the next poll tries again.
+  }
 }
 
 void JobSchedulerMonitor::take_in(Exchange::Result result) {

@@ -59,6 +59,7 @@ class JobSchedulerMonitor {
   /// Stops the jobs whose slots are about to be given away, however the monitor is held up.
   void yield_slots(const std::stop_token& stop);
   void poll();
+  void put_journal_back();
   void take_in(Exchange::Result result);
   void stop_attempts();
   void on_fenced(const Fenced& fenced);

@@ -37,9 +37,13 @@ CommitEvents Membership::join(Lease::OnRenewal on_renewal,
 }
 
 void Membership::leave() {
-  if (is_member_)
-    store_.write(name_,
-                 [&](store::Transaction& transaction) { store::leave(transaction, id_, journal_.token()); });
+  if (is_member_) {
+    store_.write(name_, [&](store::Transaction& transaction) {
+      // It holds no claim, but a store that has just gone back may have some.
+      if (store::leave(transaction, id_, journal_.token()))
+        store::interrupt_forgotten(transaction, store::claims_of(transaction, id_));
+    });
+  }
   lose_place();
   journal_.discard();
 }

@@ -31,7 +31,7 @@ struct Journal::Contents {
   std::array<Entry, capacity> entries;
 };
 
-Journal::Journal(const Liveness& liveness) {
+Journal::Journal(const Liveness& liveness) : liveness_(liveness) {
   std::random_device random;
   token_ = fmt::format("{:08x}{:08x}", random(), random());
   const auto prefix = liveness.journal_path("");
@@ -73,7 +73,10 @@ bool Journal::is_deleted() const {
   return file_ && fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
 }
 
-void Journal::put_back() { dup3(write_file().get(), file_.get(), O_CLOEXEC); }
+void Journal::put_back() {
+  liveness_.journal_path(token_);  // Makes its folder again.
+  dup3(write_file().get(), file_.get(), O_CLOEXEC);
+}
 
 std::int64_t Journal::exchanges() const { return contents_->exchanges; }
 

@@ -68,6 +68,7 @@ class Journal {
   /// Makes a locked file at `path_` with the present contents, and maps it.
   FileDescriptor write_file();
 
+  const Liveness& liveness_;
   std::string token_;
   std::filesystem::path path_;
   FileDescriptor file_;

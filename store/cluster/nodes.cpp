@@ -96,11 +96,13 @@ void record_exchange(Transaction& transaction, Id node, std::int64_t exchange) {
                          {node, exchange, has_leases ? std::nullopt : std::optional(transaction.now())});
 }
 
-void leave(Transaction& transaction, Id node, const std::string& journal) {
-  transaction.db().query(fmt::format("UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, "
-                                     "capabilities = NULL WHERE id = ?1 AND journal = ?3 AND {}",
-                                     is_member),
-                         {node, transaction.now(), journal});
+bool leave(Transaction& transaction, Id node, const std::string& journal) {
+  return transaction.db()
+      .integer(fmt::format("UPDATE detent_nodes SET state = 'stopped', seen_at = ?2, "
+                           "capabilities = NULL WHERE id = ?1 AND journal = ?3 AND {} RETURNING id",
+                           is_member),
+               {node, transaction.now(), journal})
+      .has_value();
 }
 
 std::optional<Instant> renew_lease(Connection& connection, const Database& database, Id node) {

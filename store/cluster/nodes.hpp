@@ -37,8 +37,8 @@ NodeRow join(Transaction& transaction, const std::string& name, const std::strin
 void set_capabilities(Transaction& transaction, const std::string& journal, const Capabilities& capabilities);
 /// Records that the node has committed its exchange of that number.
 void record_exchange(Transaction& transaction, Id node, std::int64_t exchange);
-/// The node must hold no claim.
-void leave(Transaction& transaction, Id node, const std::string& journal);
+/// Returns whether it was a member.
+bool leave(Transaction& transaction, Id node, const std::string& journal);
 
 /// Renews a lease, outside any transaction. Returns the server's time, or nothing if the node has been
 /// reaped.

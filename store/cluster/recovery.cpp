@@ -9,13 +9,13 @@
 #include "store/definitions/check.hpp"
 #include "store/firing/complete.hpp"
 #include "store/firing/next_time.hpp"
-#include "takeover.hpp"
+#include "store/firing/takeover.hpp"
 
 namespace detent::store {
 namespace {
 
-bool keeps_slot(Transaction& transaction, const RunRow& claim, const Loss& loss) {
-  return loss.silence && *loss.silence < slot_kept_for(transaction, claim, loss.node);
+bool keeps_slot(const RunRow& claim, const Loss& loss) {
+  return loss.silence && *loss.silence < slot_kept_for(claim, loss.node.info.last_seen);
 }
 
 std::string cause_of_loss(const RunRow& run, const Loss& loss) {
@@ -75,7 +75,7 @@ std::optional<std::size_t> reap(Transaction& transaction, const Loss& loss) {
   latest.node.exchanges = *exchanges;
   std::vector<RunRow> claims = claims_of(transaction, loss.node.id);
   const std::size_t kept =
-      std::erase_if(claims, [&](const RunRow& claim) { return keeps_slot(transaction, claim, loss); });
+      std::erase_if(claims, [&](const RunRow& claim) { return keeps_slot(claim, loss); });
   transaction.db().query("UPDATE detent_nodes SET awaited = ?2 WHERE id = ?1", {loss.node.id, kept > 0});
   recover_claims(transaction, latest, std::move(claims));
   return kept;
@@ -83,9 +83,8 @@ std::optional<std::size_t> reap(Transaction& transaction, const Loss& loss) {
 
 bool is_due_for_reaping(Transaction& transaction, const Loss& loss) {
   const std::vector<RunRow> claims = claims_of(transaction, loss.node.id);
-  return claims.empty() || !std::ranges::all_of(claims, [&](const RunRow& claim) {
-           return keeps_slot(transaction, claim, loss);
-         });
+  return claims.empty() ||
+         !std::ranges::all_of(claims, [&](const RunRow& claim) { return keeps_slot(claim, loss); });
 }
 
 void declare_dead(Transaction& transaction, std::string_view name) {

@@ -4,6 +4,7 @@
 #include "complete.hpp"
 #include "next_time.hpp"
 #include "store/model/encoding.hpp"
+#include "takeover.hpp"
 
 namespace detent::store {
 namespace {
@@ -231,6 +232,7 @@ class Claimer {
   void take(RunRow&& run, const TriggerRow* row, bool may_be_fixed_delay) {
     run.node = node_;
     Attempt& attempt = claimed_.attempts.emplace_back(transaction_.runs().attempt(std::move(run), row));
+    set_terms(attempt.run, *attempt.task);
     attempt.may_be_fixed_delay = may_be_fixed_delay;
     if (is_limited(*attempt.task)) occupancy_.here.add(*attempt.task, 1);
   }

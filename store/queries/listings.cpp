@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "store/cluster/recovery.hpp"
-#include "store/cluster/takeover.hpp"
+#include "store/firing/takeover.hpp"
 #include "store/firing/timing.hpp"
 #include "store/operations/scope.hpp"
 #include "store/schema/shown.hpp"
@@ -88,7 +88,7 @@ std::vector<NodeInfo> list_nodes(Transaction& transaction) {
       const Duration silence = heartbeat_time(transaction) - info.last_seen;
       if (fate_of(transaction.session().database, node, silence) != Fate::out_of_touch) continue;
       for (const RunRow& claim : claims_of(transaction, node.id)) {
-        const Duration kept_for = slot_kept_for(transaction, claim, node);
+        const Duration kept_for = slot_kept_for(claim, info.last_seen);
         const Task& task = transaction.tasks().get(claim.task_id)->task;
         if (kept_for > silence)
           info.awaited.push_back({claim.run_id(), task.service, task.name, info.last_seen + kept_for});

@@ -23,6 +23,8 @@ constexpr std::pair<std::string_view, std::string_view> columns_of_format_2[]{
     {"detent_changes", "RENAME COLUMN last_id TO to_id"},
     {"detent_live", "ADD COLUMN nonce {int}"},
     {"detent_live", "ADD COLUMN delay {int}"},
+    {"detent_live", "ADD COLUMN takeover {int}"},
+    {"detent_live", "ADD COLUMN timeout {int}"},
     {"detent_nodes", "DROP COLUMN abilities"},
     {"detent_nodes", "ADD COLUMN format {int}"},
     {"detent_nodes", "ADD COLUMN capabilities {text}"},

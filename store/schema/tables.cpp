@@ -84,7 +84,7 @@ CREATE TABLE IF NOT EXISTS detent_queued (
   {record}, {attempts}, not_before {int} NOT NULL, queued_at {int} NOT NULL
 ) {passing};
 CREATE TABLE IF NOT EXISTS detent_live (
-  {record}, {attempts}, delay {int}, node {int}, started_at {int}
+  {record}, {attempts}, delay {int}, node {int}, started_at {int}, takeover {int}, timeout {int}
 ) {passing};
 CREATE TABLE IF NOT EXISTS detent_past (
   {record}, delay {int}, node {int}, started_at {int}, finished_at {int},

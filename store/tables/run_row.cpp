@@ -26,9 +26,10 @@ const Table& queued_table() {
 }
 
 const Table& live_table() {
-  static const Table table("detent_live",
-                           record_columns("delay, retried, recovered, by_hand, node, started_at"),
-                           Table::Rows::passing);
+  static const Table table(
+      "detent_live",
+      record_columns("delay, retried, recovered, by_hand, node, started_at, takeover, timeout"),
+      Table::Rows::passing);
   return table;
 }
 

@@ -30,6 +30,9 @@ struct RunRow {
   Instant queued_at;
 
   Id node = 0;
+  // As its node has them, whatever becomes of its task meanwhile.
+  std::optional<Duration> takeover;  ///< Nothing if no limit counts it.
+  std::optional<Duration> timeout;
   std::optional<Instant> started;
   Instant finished;
   RunStatus status = RunStatus::queued;
@@ -53,7 +56,7 @@ struct RunRow {
   }
   auto live_cells() {
     return std::tuple_cat(record_cells(), std::tuple(Since{not_before, scheduled}),
-                          std::tie(retried, recovered, by_hand, node, started));
+                          std::tie(retried, recovered, by_hand, node, started, takeover, timeout));
   }
   auto past_cells() {
     return std::tuple_cat(record_cells(), std::tuple(Since{not_before, scheduled}),

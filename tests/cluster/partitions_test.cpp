@@ -43,6 +43,8 @@ void check_takeover(const std::function<void(Partition&)>& cut_off) {
                           exclusive_xml("pinned", R"(takeover="10s" host="a")"),
                       {"short", "long", "timed", "free", "pinned"});
   Cluster& cluster = partition.cluster;
+  // A run keeps the terms that its node knows.
+  cluster.sql("UPDATE tasks SET timeout = '1s', takeover = '10s' WHERE name = 'long'");
   cut_off(partition);
   for (const char* task : {"long", "timed"}) cluster.control().fire(task);
   CHECK(cluster.expect("short", RunStatus::running, "b").attempt == 2);
@@ -51,6 +53,7 @@ void check_takeover(const std::function<void(Partition&)>& cut_off) {
     CHECK_MESSAGE(is_alive(pid) == (name != "short" && name != "timed"), name);
   CHECK_HAS(cluster.ok({"why", "long"}), "node a is out of touch");
 
+  cluster.sql("UPDATE tasks SET timeout = NULL WHERE name = 'long'");
   partition.proxy.cut_off(false);
   partition.a->signal(SIGCONT);
   CHECK(partition.a->says("taken for dead"));
@@ -71,8 +74,29 @@ TEST_CASE("PostgreSQL: the guard of a suspended node stops a command before its 
   check_takeover([](Partition& partition) { partition.a->signal(SIGSTOP); });
 }
 
+TEST_CASE(
+    "PostgreSQL: a command that the guard has killed is interrupted, even if its node returns in time") {
+  Partition partition(held_xml("safe", R"(takeover="14s" recover="true")"), {"safe"});
+  partition.a->signal(SIGSTOP);
+  REQUIRE(in_time([&] { return !is_alive(partition.jobs["safe"]); }));
+  partition.a->signal(SIGCONT);
+  partition.cluster.expect("safe", RunStatus::interrupted);
+  CHECK(partition.cluster.expect("safe", RunStatus::running).attempt == 2);
+}
+
+TEST_CASE("PostgreSQL: a node goes on when the folder of its journal is cleaned away") {
+  Cluster cluster(Backend::postgres);
+  cluster.declare(noop_xml("tick", "every 500ms"));
+  cluster.node("a");
+  const std::string folder = cluster / fmt::format("a/detent-{}", geteuid());
+  REQUIRE(run_program({"sh", "-c", "mv $0 $0.old && rm -r $0.old", folder}).status == 0);
+  CHECK(in_time([&] { return std::filesystem::exists(folder) && !std::filesystem::is_empty(folder); }));
+  cluster.expect_firing("tick");
+}
+
 TEST_CASE("PostgreSQL: an operator's word, or proof of death, frees a slot before its takeover") {
-  Partition partition(held_xml("cancelled") + held_xml("safe", R"(recover="true")"), {"cancelled", "safe"});
+  Partition partition(held_xml("cancelled", R"(host="a")") + held_xml("safe", R"(recover="true")"),
+                      {"cancelled", "safe"});
   Cluster& cluster = partition.cluster;
   CHECK_HAS(cluster.detent({"drain", "a", "--dead"}).err, "no node 'a' is out of touch");
   partition.proxy.cut_off(true);

@@ -62,6 +62,19 @@ TEST_CASE("the timeout of a job's own shutdown still interrupts") {
   CHECK(store.sql("SELECT status FROM runs") == "interrupted");
 }
 
+TEST_CASE("a job's stop callback may shut its scheduler down") {
+  const StoreUnderTest store;
+  Scheduler scheduler(store.location());
+  scheduler.register_function("job", [&](JobContext& job) {
+    const std::stop_callback on_stop(job.stop_token(), [&] { scheduler.shutdown(); });
+    eventually([&] { return job.stop_token().stop_requested(); });
+  });
+  scheduler.add(Task{.name = "job", .class_name = "job", .timeout = 50ms});
+  scheduler.fire("job");
+  scheduler.run();
+  CHECK(store.sql("SELECT status FROM runs") == "timed_out");
+}
+
 TEST_CASE("a job that destroys its scheduler waits for the other jobs, and no listener hears of it") {
   const StoreUnderTest store;
   auto scheduler = std::make_unique<Scheduler>(store.location());

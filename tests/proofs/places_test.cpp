@@ -45,6 +45,22 @@ TEST_CASE("a store that leaves its place takes no more work, and loses none that
   if (kept != place && fs::exists(place)) CHECK(Control(place).triggers().size() == 1);
 }
 
+TEST_CASE("a scheduler whose store was replaced leaves the new one's commits alone") {
+  Rig rig;
+  rig.add("tick", "every 1m");
+  rig->run_due();
+  rig.store.sql("VACUUM INTO '" + rig.store.scratch() / "backup.db'");
+  fs::rename(rig.store.scratch() / "backup.db", rig.store.location());
+  CHECK_THROWS_AS(rig->triggers(), StoreError);
+  Process other({"sh", "-c",
+                 "(echo \"UPDATE tasks SET description = 'new'; SELECT 'done';\"; sleep 60) | sqlite3 -cmd "
+                 "'PRAGMA journal_mode = WAL' tasks.db"},
+                {.dir = rig.store.scratch().path()});
+  REQUIRE(other.says("done"));
+  CHECK_THROWS_AS(rig->pause("tick"), StoreError);
+  CHECK(run_program({"sqlite3", rig.store.location(), "SELECT description FROM tasks"}).out == "new\n");
+}
+
 TEST_CASE("a store that is put back goes on") {
   Rig rig;
   rig.add("tick", "every 1m");

@@ -38,7 +38,7 @@ int bind(sqlite3_stmt* statement, int index, const Value& value) {
 void SqliteConnection::Close::operator()(sqlite3* db) const { sqlite3_close(db); }
 void SqliteConnection::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-SqliteConnection::SqliteConnection(StoreFile file) : path_(std::move(file.path)), file_(file.id) {
+SqliteConnection::SqliteConnection(StoreFile file) : path_(file.path), file_(std::move(file)) {
   require_in_place();
   sqlite3* db = nullptr;
   const int code = sqlite3_open_v2(path_.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
@@ -69,7 +69,7 @@ void SqliteConnection::adopt() {
     PRAGMA journal_size_limit = 33554432;
     PRAGMA schema_version;)");
   // That read has opened the WAL, which now lasts as long as this connection.
-  if (file_) wal_ = file_at(path_ + "-wal");
+  if (file_.id) wal_ = file_at(path_ + "-wal");
 }
 
 void SqliteConnection::script(const std::string& sql) {
@@ -78,11 +78,15 @@ void SqliteConnection::script(const std::string& sql) {
 }
 
 void SqliteConnection::require_in_place() {
-  const bool was_displaced = is_displaced_;
-  is_displaced_ = file_ && (file_at(path_) != file_ || (wal_ && file_at(path_ + "-wal") != wal_));
-  if (!is_displaced_) return;
+  if (!file_.id) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (file_at(path_) == file_.id && (!wal_ || file_at(path_ + "-wal") == wal_)) {
+    if (wal_) *file_.last_in_place = now;
+    return;
+  }
   // A file that was moved needs the commits in the WAL, and one that has taken its place must not get them.
-  if (wal_ && !was_displaced)
+  // Only once and at once, since the WAL may soon be that other file's.
+  if (wal_ && now - file_.last_in_place->exchange({}) < 5s)
     sqlite3_wal_checkpoint_v2(db_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
   throw StoreError(
       path_ + ": the database has been deleted, moved or replaced while in use; put it back, or restart");

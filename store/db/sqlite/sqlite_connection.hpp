@@ -55,9 +55,8 @@ class SqliteConnection final : public Connection {
   void require_in_place();
 
   std::string path_;  ///< For messages.
-  std::optional<FileId> file_;
+  StoreFile file_;
   std::optional<FileId> wal_;
-  bool is_displaced_ = false;
   RowsInMemory rows_;
   RowSink sink_;
   std::unique_ptr<sqlite3, Close> db_;

@@ -2,6 +2,9 @@
 
 #include <sys/types.h>
 
+#include <atomic>
+#include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -23,6 +26,9 @@ struct StoreFile {
   /// journals.
   std::string path;
   std::optional<FileId> id;  ///< Nothing for a database that is private to its connection.
+  /// When any of its connections last found it in its place.
+  std::shared_ptr<std::atomic<std::chrono::steady_clock::time_point>> last_in_place =
+      std::make_shared<std::atomic<std::chrono::steady_clock::time_point>>();
 };
 
 }  // namespace detent::store

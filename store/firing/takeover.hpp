@@ -1,6 +1,5 @@
 #pragma once
 
-#include "nodes.hpp"
 #include "store/tables/run_row.hpp"
 
 // A node that is out of touch may still be running its jobs. Those that a limit counts keep their slots until
@@ -11,11 +10,10 @@ namespace detent::store {
 /// A node tells a job to stop this long before its slot is given away, which leaves time for TERM and KILL.
 inline constexpr Duration time_to_yield = std::chrono::seconds(5);
 
-/// For how long after its node's last contact a run of the task keeps its slot. Nothing, if no limit counts
-/// it.
-std::optional<Duration> takeover_of(const TaskRow& task);
+/// Gives a new claim its `takeover` and its `timeout`.
+void set_terms(RunRow& claim, const TaskRow& task);
 
-/// The same for one claim, whose timeout may end it sooner. Zero if it keeps no slot.
-Duration slot_kept_for(Transaction& transaction, const RunRow& claim, const NodeRow& node);
+/// For how long after its node's last contact the claim keeps its slot. Zero or less if it keeps none.
+Duration slot_kept_for(const RunRow& claim, Instant last_contact);
 
 }  // namespace detent::store
