@@ -48,6 +48,10 @@ bool has_ended(std::string_view place, pid_t pid, std::chrono::milliseconds ago)
   return theirs[0] != "0" && theirs[0] == ours[0] && BootClock::now().time_since_epoch() < ago;
 }
 
+bool is_running_here(std::string_view place, pid_t pid) {
+  return place == process_place() && (kill(pid, 0) == 0 || errno == EPERM);
+}
+
 std::set<std::string, std::less<>> local_hosts() {
   const std::string name = lower(host_name());
   std::set<std::string, std::less<>> hosts{name, name.substr(0, name.find('.'))};

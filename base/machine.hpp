@@ -22,6 +22,8 @@ std::string process_place();
 /// Whether a process that was in that place `ago` has certainly ended: it was here and is gone, or this
 /// machine has rebooted since.
 bool has_ended(std::string_view place, pid_t pid, std::chrono::milliseconds ago);
+/// Whether a process with that id exists, and that place is this one.
+bool is_running_here(std::string_view place, pid_t pid);
 
 /// Its names, in lower case, and its addresses.
 std::set<std::string, std::less<>> local_hosts();

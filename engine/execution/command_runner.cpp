@@ -62,6 +62,15 @@ struct CommandRunner::Command {
   OrphanGuard::Deadline deadline;
   bool has_passed_deadline = false;
 
+  /// Whether a stop was requested while its shell ran. After a suspension, one may come for finished work.
+  std::atomic<bool> was_told_to_stop = false;
+
+  bool is_shell_running() const {
+    siginfo_t ending{};
+    return trail.leader == 0 || (waitid(P_PID, static_cast<id_t>(trail.leader.load()), &ending,
+                                        WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                                 ending.si_pid == 0);
+  }
   Execution& execution() const { return static_cast<Execution&>(context); }
 
   /// Takes a bounded amount, so that a flood from one command starves no other. Returns false at the end.
@@ -90,7 +99,7 @@ struct CommandRunner::Command {
     if (ending.si_code != CLD_EXITED)
       return context.fail(fmt::format("killed by signal {} ({})", status, strsignal(status)));
     if (status == context.task().uninstall_status) return context.uninstall();
-    if (status == 0) return;
+    if (status == 0) return was_told_to_stop ? void() : context.succeed();
     const std::string_view tail = trim(last_output);
     const std::string_view last_line = trim(tail.substr(tail.rfind('\n') + 1));
     context.fail(fmt::format("exit status {}{}{}", status, last_line.empty() ? "" : ": ", last_line));
@@ -189,7 +198,10 @@ void CommandRunner::start(JobContext& context, std::function<void()> done) {
   lock.unlock();
 
   Command& command = *owned;
-  command.on_stop.emplace(stop, [this, &command] { hand_to_stopper(command); });
+  command.on_stop.emplace(stop, [this, &command] {
+    command.was_told_to_stop = command.is_shell_running();
+    hand_to_stopper(command);
+  });
   try {
     launch(command, secret);
   } catch (...) {

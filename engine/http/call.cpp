@@ -249,6 +249,7 @@ void Call::record_reply(CURLcode result) {
   }
   if (succeeded) {
     context_.note(std::move(message));
+    context_.succeed();
   } else {
     context_.fail(std::move(message));
   }

@@ -67,20 +67,23 @@ class CallLoop {
 
     const std::stop_callback on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
-      take_requests();
+      const std::vector<Ticket> stopped = take_requests();
       trust_.expire();
       for (int i = 0; i < starts_per_turn && can_start(); ++i) start_next();
-      transfer();
+      transfer(stopped.empty());
       nudge_calls();
       collect();
+      // Only now, since after a suspension their replies may have been waiting.
+      for (const Ticket ticket : stopped) finish(ticket, "stopped before the reply came");
     }
     while (!pending_.empty()) finish(pending_.begin()->first, "the scheduler closed before the reply came");
   }
 
-  void take_requests() {
+  /// Returns those that are to be stopped.
+  std::vector<Ticket> take_requests() {
     std::unique_lock lock(mutex_);
     auto submitted = std::exchange(submitted_, {});
-    const auto stopped = std::exchange(stopped_, {});
+    auto stopped = std::exchange(stopped_, {});
     lock.unlock();
 
     for (auto& pending : submitted) {
@@ -93,7 +96,7 @@ class CallLoop {
       pending_.emplace(ticket, std::move(pending));
       waiting_.push_back(ticket);
     }
-    for (const Ticket ticket : stopped) finish(ticket, "stopped before the reply came");
+    return stopped;
   }
 
   bool can_start() const { return !waiting_.empty() && in_flight_ < limit_; }
@@ -119,9 +122,9 @@ class CallLoop {
   }
 
   /// Waits until a socket, a timer or another thread needs attention, and lets libcurl act.
-  void transfer() {
+  void transfer(bool may_wait) {
     long timeout = 0;
-    if (!can_start()) curl_multi_timeout(multi_.get(), &timeout);
+    if (may_wait && !can_start()) curl_multi_timeout(multi_.get(), &timeout);
     if (in_flight_ > 0 && (timeout < 0 || timeout > nudge_period.count())) timeout = nudge_period.count();
     std::array<epoll_event, 256> events;
     const int ready = epoll_wait(epoll_.get(), events.data(), events.size(), static_cast<int>(timeout));

@@ -88,10 +88,9 @@ void AgendaUpdater::judge(KnownTask& task) {
   for (const Peer& peer : peers_) {
     if (!peer.capabilities.unmet_need(row, placement_).empty()) continue;
     is_shared = true;
-    if (peer.is_draining) continue;
     const bool peer_lacks_secrets = peer.capabilities.lacks_secrets_of.contains(row.id);
     is_left_to_others |= lacks_secrets && !peer_lacks_secrets;
-    if (!plans_ahead_ || peer_lacks_secrets != lacks_secrets) continue;
+    if (!plans_ahead_ || peer.is_draining || peer_lacks_secrets != lacks_secrets) continue;
     ++shares.nodes;
     if (peer.is_older) ++shares.rank;
   }

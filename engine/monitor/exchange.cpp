@@ -1,5 +1,7 @@
 #include "exchange.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "revocation.hpp"
@@ -41,7 +43,7 @@ std::vector<store::Id> Exchange::settle_claims(store::Transaction& transaction, 
     held.push_back(execution->claim().run.seq);
     (is_lost(execution->claim().run) ? lost : pending_.finished).push_back(std::move(execution));
   }
-  setup_.executor.recorded(lost);
+  drop_outcomes(lost);
 
   held = store::distinct(std::move(held));
   std::erase_if(claims, [&](const store::RunRow& run) { return std::ranges::binary_search(held, run.seq); });
@@ -50,6 +52,17 @@ std::vector<store::Id> Exchange::settle_claims(store::Transaction& transaction, 
   last_record = std::max(last_record, setup_.membership.journal().highest_seq());
   store::interrupt_forgotten(transaction, std::move(claims));
   return cancelled;
+}
+
+void Exchange::drop_outcomes(const Executions& disowned) {
+  for (const auto& execution : disowned) {
+    const store::RunRow& run = execution->claim().run;
+    unrecorded_.push_back(
+        fmt::format("attempt {} of run {} of task '{}' ended as {}, which is not recorded: the store had "
+                    "ended it, or forgotten it",
+                    run.attempt, run.run_id(), execution->task().name, to_string(run.status)));
+  }
+  setup_.executor.recorded(disowned);
 }
 
 void Exchange::collect() {
@@ -66,7 +79,7 @@ void Exchange::collect() {
     setup_.capacity.ended(execution->claim());
     (is_own(execution) ? pending_.finished : disowned).push_back(std::move(execution));
   }
-  if (!disowned.empty()) setup_.executor.recorded(disowned);
+  if (!disowned.empty()) drop_outcomes(disowned);
   for (const auto& execution : harvest.given_back) {
     setup_.capacity.ended(execution->claim());
     if (is_own(execution)) pending_.given_back.push_back(execution->claim().run);

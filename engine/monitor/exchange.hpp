@@ -34,6 +34,8 @@ class Exchange {
 
   /// Takes in what has happened in the executor.
   void collect();
+  /// A sentence for each outcome that has been dropped since the last call.
+  std::vector<std::string> take_unrecorded() { return std::exchange(unrecorded_, {}); }
   bool has_pending() const { return !pending_.empty(); }
   /// What is pending waits until then for a commit that it can share.
   Clock::Steady linger_until() const { return last_ + lead_.half(); }
@@ -78,6 +80,8 @@ class Exchange {
 
   void transact(store::Transaction& transaction, const std::function<bool()>& may_claim, bool must_write,
                 Outcome& outcome);
+  /// For jobs whose claims the store has ended without them.
+  void drop_outcomes(const Executions& disowned);
   Result conclude(Outcome outcome);
 
   const Setup setup_;
@@ -85,6 +89,7 @@ class Exchange {
   /// Held from the start of an exchange until its claims are in the executor, where `revoke` can find them.
   std::mutex mutex_;
   Pending pending_;
+  std::vector<std::string> unrecorded_;
   std::optional<Outcome> in_doubt_;
   std::int64_t count_ = 0;
   Clock::Steady last_ = Clock::Steady::min();

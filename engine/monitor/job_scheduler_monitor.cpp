@@ -22,6 +22,9 @@ constexpr auto manual_poll_period = 5ms;
 /// start.
 constexpr auto shutdown_patience = 30s;
 
+constexpr std::string_view out_of_touch =
+    "this node has not reached the store within its lease, and starts nothing";
+
 constexpr auto everything = [](const store::RunRow&) { return true; };
 
 }  // namespace
@@ -88,9 +91,17 @@ void JobSchedulerMonitor::rejoin() {
   wakeup_.request_poll();
 }
 
+bool JobSchedulerMonitor::is_out_of_touch() const {
+  const auto contact = takeovers_.last_contact();
+  return contact && BootClock::now() - *contact > store::lease;
+}
+
 void JobSchedulerMonitor::yield_slots(const std::stop_token& stop) {
+  bool was_out_of_touch = false;
   while (sleep_unless_stopped(stop, 250ms)) {
     commands_.update_guard();
+    if (const bool is_now = is_out_of_touch(); !std::exchange(was_out_of_touch, is_now) && is_now)
+      setup_.listeners.log(LogLevel::error, out_of_touch);
     const auto soon = BootClock::now() + store::time_to_yield;
     if (soon < takeovers_.last_contact().value_or(soon) + store::lease) continue;
     const auto must_yield = [&](const store::RunRow& run) {
@@ -165,6 +176,7 @@ bool JobSchedulerMonitor::try_step() {
     executor_.withdraw([now = setup_.clock.now()](const store::RunRow& run) { return run.not_before > now; });
   wakeup_.clear_progress();
   exchange_.collect();
+  for (const std::string& line : exchange_.take_unrecorded()) setup_.listeners.log(LogLevel::warning, line);
   const auto started = setup_.clock.steady();
   const bool is_poll_due = wakeup_.take_poll_request() || started >= next_poll_;
   if (is_poll_due) poll();
@@ -252,7 +264,15 @@ bool JobSchedulerMonitor::try_to_leave() {
   if (!is_stopping_) return false;
   const bool has_given_up =
       (health_.is_failing() && is_interrupted_) || health_.has_failed_for(shutdown_patience);
-  if (has_given_up) return executor_.is_idle();
+  if (has_given_up) {
+    if (!executor_.is_idle()) return false;
+    if (capacity_.claims() > 0 || exchange_.has_pending()) {
+      setup_.listeners.log(LogLevel::error,
+                           "stopping with outcomes that could not be stored; the next node on this machine "
+                           "recovers them, and any other records them as interrupted");
+    }
+    return true;
+  }
   if (capacity_.claims() > 0 || exchange_.has_pending() || exchange_.is_in_doubt()) return false;
   try {
     membership_.leave();
@@ -312,6 +332,7 @@ Status JobSchedulerMonitor::status() const {
                 .oldest_overdue = now - std::min(earliest_due_.load(), now),
                 .threads = setup_.options.threads,
                 .scheduled = scheduled_};
+  if (status.store_error.empty() && is_out_of_touch()) status.store_error = out_of_touch;
   executor_.report(status);
   return status;
 }

@@ -56,6 +56,7 @@ class JobSchedulerMonitor {
   bool try_step();
   Lease::OnRenewal on_renewal();
   void rejoin();
+  bool is_out_of_touch() const;
   /// Stops the jobs whose slots are about to be given away, however the monitor is held up.
   void yield_slots(const std::stop_token& stop);
   void poll();

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "base/file_lock.hpp"
+#include "base/machine.hpp"
+
 namespace detent::engine {
 
 Membership::Membership(store::JobStore& store, StoreClock& clock, const Listeners& listeners,
@@ -112,6 +115,17 @@ Duration Membership::silence_of(store::Transaction& transaction, const store::No
                                     : Duration();
 }
 
+/// A living node makes a deleted journal again at its next poll.
+bool Membership::may_put_journal_back(const store::NodeRow& node) {
+  const store::Liveness& liveness = store_.database().liveness();
+  const auto path = liveness.journal_path(node.journal);
+  if (liveness.has_leases() || !path || probe_lock(*path) != FileLock::no_file || node.info.pid == getpid() ||
+      !is_running_here(node.place, node.info.pid))
+    return false;
+  const auto now = std::chrono::steady_clock::now();
+  return now - without_journal_since_.try_emplace(node.id, now).first->second < std::chrono::seconds(3);
+}
+
 std::vector<store::Loss> Membership::find_losses(store::Transaction& transaction, const View& view) {
   const std::vector<store::NodeRow>& nodes = view.others;
   std::erase_if(renewals_, [&](const auto& one) {
@@ -121,7 +135,8 @@ std::vector<store::Loss> Membership::find_losses(store::Transaction& transaction
   for (const store::NodeRow& node : nodes) {
     const Duration silence = silence_of(transaction, node);
     const store::Fate fate = store::fate_of(store_.database(), node, silence);
-    if (fate == store::Fate::alive) continue;
+    if (fate == store::Fate::alive) without_journal_since_.erase(node.id);
+    if (fate == store::Fate::alive || may_put_journal_back(node)) continue;
     const store::Loss loss{node, fate == store::Fate::dead ? std::nullopt : std::optional(silence)};
     if (node.info.state != NodeInfo::State::dead || store::is_due_for_reaping(transaction, loss))
       losses.push_back(loss);

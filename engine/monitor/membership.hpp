@@ -49,6 +49,7 @@ class Membership {
   CommitEvents reap(const store::Loss& loss);
 
  private:
+  bool may_put_journal_back(const store::NodeRow& node);
   Duration silence_of(store::Transaction& transaction, const store::NodeRow& node);
   std::shared_ptr<const store::Capabilities> capabilities() const;
 
@@ -67,6 +68,7 @@ class Membership {
     Clock::Steady made;
   };
   std::unordered_map<store::Id, Renewal> renewals_;
+  std::unordered_map<store::Id, Clock::Steady> without_journal_since_;
 
   mutable std::mutex capabilities_mutex_;
   std::shared_ptr<const store::Capabilities> capabilities_;

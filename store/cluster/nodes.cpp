@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/file_lock.hpp"
 #include "base/machine.hpp"
 
 namespace detent::store {
@@ -46,6 +47,9 @@ Fate fate_of(const Database& database, const NodeRow& node, Duration silence) {
   // A store is migrated only once its older nodes count as dead, and one that comes back stays so.
   if (node.format != current_format || database.liveness().is_dead(node.journal, false)) return Fate::dead;
   if (!database.liveness().has_leases() || silence <= lease) return Fate::alive;
+  // The guard of a node that was killed holds its journal for as long as one of its commands lives.
+  const auto journal = database.liveness().journal_path(node.journal);
+  if (journal && probe_lock(*journal) == FileLock::held) return Fate::out_of_touch;
   return has_ended(node.place, node.info.pid, silence) ? Fate::dead : Fate::out_of_touch;
 }
 

@@ -103,10 +103,11 @@ std::optional<Id> cancel(Transaction& transaction, RunId run) {
     if (!transaction.db().integer("SELECT id FROM detent_nodes WHERE id = ?1 AND awaited = 1", {latest.node}))
       return latest.seq;
   }
+  const auto claim = is_claimed ? std::optional(latest.seq) : std::nullopt;
   const std::string reason = fmt::format("cancelled by {}", transaction.actor());
   end_unowned(transaction, is_claimed ? live_table() : queued_table(),
               {as_cancelled(transaction, std::move(latest), reason)});
-  return std::nullopt;
+  return claim;
 }
 
 bool is_still_wanted(Transaction& transaction, const Run& run) {

@@ -147,6 +147,39 @@ TEST_CASE("PostgreSQL: a drained node is still drained after being fenced off") 
   CHECK(in_time([&] { return cluster.states() == "a draining, b alive"; }, 10s));
 }
 
+ON_BOTH_STORES(
+    "a command that ends while its node is suspended has succeeded, though its timeout has passed") {
+  Cluster cluster(backend);
+  cluster.declare(held_xml("pay", R"(timeout="4s" retries="1")"));
+  Process& a = cluster.node("a");
+  cluster.control().fire("pay");
+  const pid_t job = cluster.await_pid("pay.pid");
+  const Instant started = cluster.control().now();
+  a.signal(SIGSTOP);
+  cluster.release("pay");
+  REQUIRE(in_time([&] { return !is_alive(job) && Clock().now() > started + 4s; }));
+  a.signal(SIGCONT);
+  CHECK(cluster.expect("pay", RunStatus::succeeded).attempt == 1);
+}
+
+TEST_CASE("SQLite: nodes whose journals are deleted keep their runs") {
+  Cluster cluster(Backend::sqlite);
+  cluster.declare(held_xml("one", R"(host="a")") + held_xml("two", R"(host="b")") +
+                  noop_xml("tick", "every 500ms"));
+  cluster.node("a");
+  cluster.node("b");
+  for (const char* task : {"one", "two"}) {
+    cluster.control().fire(task);
+    cluster.expect(task, RunStatus::running);
+  }
+  REQUIRE(run_program({"sh", "-c", "rm tasks.db-node-*"}, cluster.launch).status == 0);
+  for (const char* node : {"a", "b"}) cluster.expect_firing("tick", node);
+  for (const char* task : {"one", "two"}) {
+    cluster.release(task);
+    cluster.expect(task, RunStatus::succeeded);
+  }
+}
+
 TEST_CASE("SQLite: a node that is stopped keeps its runs, however long") {
   Cluster cluster(Backend::sqlite);
   cluster.declare(held_xml("long") + command_xml("tick", "every 500ms", marking(), R"(concurrency="9")"));

@@ -101,7 +101,9 @@ TEST_CASE("PostgreSQL: an operator's word, or proof of death, frees a slot befor
   CHECK_HAS(cluster.detent({"drain", "a", "--dead"}).err, "no node 'a' is out of touch");
   partition.proxy.cut_off(true);
   REQUIRE(partition.b->says("is out of touch"));
-  cluster.control().cancel(cluster.expect("cancelled", RunStatus::running).id);
+  CHECK(partition.a->says("has not reached the store"));
+  CHECK_HAS(cluster.ok({"nodes"}), "out of touch");
+  CHECK_FALSE(cluster.control().cancel(cluster.expect("cancelled", RunStatus::running).id));
   CHECK(cluster.control().runs({.target = "cancelled"}).at(0).status == RunStatus::cancelled);
   CHECK(cluster.control().runs({.target = "safe"}).size() == 1);
   cluster.ok({"drain", "a", "--dead"});
@@ -111,6 +113,7 @@ TEST_CASE("PostgreSQL: an operator's word, or proof of death, frees a slot befor
   partition.proxy.cut_off(false);
   for (const auto& [name, pid] : partition.jobs) CHECK_MESSAGE(in_time([&] { return !is_alive(pid); }), name);
   cluster.expect_firing("tick", "a");
+  CHECK(partition.a->says("ended as interrupted, which is not recorded"));
   partition.b->stop(SIGKILL);
   CHECK(cluster.expect("safe", RunStatus::running, "a").attempt == 3);
 }

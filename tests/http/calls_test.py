@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
+import time
 from datetime import datetime
 from urllib.parse import quote
 
@@ -112,6 +114,17 @@ class Calls(CallCase):
         eventually(lambda: any(seen.path == "/second" for seen in service.requests))
         self.assertFalse(self.centre.call("POST", f"runs/{run}/cancel")["in_time"])
         self.assertEqual((self.centre.outcome(run)["status"], spare.requests), ("cancelled", []))
+
+    def test_a_reply_that_came_during_a_suspension_counts(self):
+        service = self.held_endpoint()
+        self.centre.call("PUT", "tasks/shop/job", {"http": {"url": service.url}, "timeout": "1s"})
+        run = self.centre.call("POST", "tasks/shop/job/fire")["id"]
+        eventually(lambda: service.requests)
+        self.centre.process.send_signal(signal.SIGSTOP)
+        service.release.set()
+        time.sleep(1.2)
+        self.centre.process.send_signal(signal.SIGCONT)
+        self.assertEqual(self.centre.outcome(run)["status"], "succeeded")
 
     def test_slow_calls_hold_no_thread(self):
         slow = self.held_endpoint()

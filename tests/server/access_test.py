@@ -138,6 +138,20 @@ class Tokens(Case):
             self.assertNotIn("hunter2", self.centre.request("GET", path).text)
         self.assertRefused(self.centre.request("PUT", "tasks/shop/call", task), 400, "send the real one")
 
+    def test_credentials_are_found_however_they_are_written(self):
+        for written, shown in [
+            ('{"pin_secret": 998877, "n": 1}', '{"pin_secret": ***, "n": 1}'),
+            ('{"tokens": ["hunter2", "x"], "n": [1]}', '{"tokens": [***], "n": [1]}'),
+            ("password = 'hunter 2' user = ann", "password = '***' user = ann"),
+            ("key= page=2", "key= page=2"),
+        ]:
+            self.centre.call("PUT", "tasks/shop/job", {"class": "noop", "params": {"text": written}})
+            self.assertEqual(self.centre.get("tasks/shop/job")["params"], {"text": shown})
+        url = self.endpoint(lambda request: (401, "no such token: hunter2")).url
+        self.centre.call("PUT", "tasks/shop/job", {"http": {"url": url, "headers": {"Authorization": "Bearer hunter2"}}})
+        run = self.centre.outcome(self.centre.call("POST", "tasks/shop/job/fire")["id"])
+        self.assertEqual(run["output"], "no such token: ***")
+
 
 class Parameters(Case):
     TASKS = """<tasks service="ops">

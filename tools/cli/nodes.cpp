@@ -11,8 +11,10 @@
 namespace detent::cli {
 namespace {
 
-Table::Cell node_state_cell(NodeInfo::State state) {
+Table::Cell node_state_cell(const NodeInfo& node) {
   using enum NodeInfo::State;
+  if (!node.awaited.empty()) return {"out of touch", Colour::red};
+  const NodeInfo::State state = node.state;
   const Colour colour = state == alive      ? Colour::green
                         : state == draining ? Colour::yellow
                         : state == dead     ? Colour::red
@@ -34,7 +36,7 @@ class NodesCommand : public StoreCommand {
       if (json_) {
         print_json(node, zone());
       } else {
-        table.add({node.name, node_state_cell(node.state), node.host, node.pid, node.running,
+        table.add({node.name, node_state_cell(node), node.host, node.pid, node.running,
                    local_time(node.started, zone()), relative_time(node.last_seen, store.now())});
       }
     }

@@ -40,7 +40,10 @@ std::string_view credential_after(std::string_view text, std::size_t at) {
   const std::string_view after = text.substr(at + 1);
   if (text[at] == '=') {
     if (!ends_in_credential(before)) return {};
-    return after.starts_with('"') || after.starts_with('\'') ? in_quotes(after) : up_to(after, "&\" \t\r\n");
+    // Without quotes or a space before the sign, a space ends an empty value.
+    const std::string_view value = trim(after);
+    if (value.starts_with('"') || value.starts_with('\'')) return in_quotes(value);
+    return up_to(before.size() < at ? value : after, "&\" \t\r\n");
   }
   if (after.starts_with("//")) {
     const std::string_view authority = up_to(after.substr(2), "/?#\" \t\r\n");
@@ -48,7 +51,10 @@ std::string_view credential_after(std::string_view text, std::size_t at) {
     return is_literal(user) ? user.substr(user.find(':') + 1) : "";
   }
   const bool is_member = before.ends_with('"') && ends_in_credential(before.substr(0, before.size() - 1));
-  return is_member && trim(after).starts_with('"') ? in_quotes(trim(after)) : "";
+  const std::string_view value = is_member ? trim(after) : "";
+  if (value.starts_with('"')) return in_quotes(value);
+  if (value.starts_with('[')) return up_to(value.substr(1), "]");
+  return value.substr(0, value.find_first_not_of("0123456789"));
 }
 
 /// The parts of `value` that are credentials, in order.
@@ -91,7 +97,11 @@ void for_each_value(auto& definition, auto visit) {
 std::vector<std::string> all_credentials(const auto& definition) {
   std::vector<std::string> all;
   for_each_value(definition, [&](std::string_view name, std::string_view value) {
-    for (const std::string_view credential : credentials_in(name, value)) all.emplace_back(credential);
+    for (const std::string_view credential : credentials_in(name, value)) {
+      all.emplace_back(credential);
+      // A service may echo `Bearer abc` without its scheme.
+      if (credential.contains(' ')) all.emplace_back(credential.substr(credential.rfind(' ') + 1));
+    }
   });
   return all;
 }
