@@ -9,7 +9,7 @@ endif()
 
 if(DETENT_FUZZ)
   if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-    message(FATAL_ERROR "DETENT_FUZZ needs clang: configure a new folder with -DCMAKE_CXX_COMPILER=clang++")
+    message(FATAL_ERROR "DETENT_FUZZ needs clang: configure a new folder with -DCMAKE_CXX_COMPILER=clang++-22")
   endif()
   add_compile_options(-fsanitize=fuzzer-no-link)
   add_link_options(-fsanitize=fuzzer-no-link)

@@ -303,7 +303,7 @@ void JobExecutor::keep_time() {
   while (!closing_) {
     if (auto overdue = apply_time(); !overdue.empty()) {
       lock.unlock();
-      request_stops(std::move(overdue));
+      request_stops(overdue);
       lock.lock();
       continue;
     }
@@ -439,10 +439,10 @@ void JobExecutor::stop(const Selector& selector, RunStatus status, const std::st
       if (selector(held.execution->claim().run)) sources.push_back(held.execution->stop_as(status, message));
     }
   }
-  request_stops(std::move(sources));
+  request_stops(sources);
 }
 
-void JobExecutor::request_stops(std::vector<std::stop_source> sources) const {
+void JobExecutor::request_stops(std::span<std::stop_source> sources) const {
   // A job's stop callback is part of the job, which cannot end before it.
   const Callbacks::Scope scope(setup_.listeners.callbacks, Callbacks::Kind::run);
   for (std::stop_source& source : sources) source.request_stop();
@@ -452,7 +452,7 @@ void JobExecutor::tick() {
   std::unique_lock lock(mutex_);
   auto overdue = apply_time();
   lock.unlock();
-  request_stops(std::move(overdue));
+  request_stops(overdue);
 }
 
 void JobExecutor::wait_until_quiet() {

@@ -127,7 +127,7 @@ class JobExecutor {
   /// Returns false if the executor is closing.
   bool await_launch(std::unique_lock<std::mutex>& lock);
   /// Needs the lock not to be held.
-  void request_stops(std::vector<std::stop_source> sources) const;
+  void request_stops(std::span<std::stop_source> sources) const;
   void run_on_this_thread(std::unique_lock<std::mutex>& lock);
 
   void start_threads();

@@ -11,7 +11,7 @@ namespace detent::store {
 inline constexpr Duration time_to_yield = std::chrono::seconds(5);
 
 /// Gives a new claim its `takeover` and its `timeout`.
-void set_terms(RunRow& claim, const TaskRow& task);
+void set_terms(RunRow& claim, const TaskRow& row);
 
 /// For how long after its node's last contact the claim keeps its slot. Zero or less if it keeps none.
 Duration slot_kept_for(const RunRow& claim, Instant last_contact);
