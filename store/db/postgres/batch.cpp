@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <detent/error.hpp>
 
+#include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace detent::store::postgres {
 namespace {
@@ -105,28 +107,31 @@ Parameter Batch::column(std::size_t index) const {
 }
 
 std::vector<std::size_t> Batch::filled_columns() const {
-  const std::vector<bool> varies = varying_columns(cells, width);
   std::vector<std::size_t> filled;
   for (std::size_t column = 0; column < width; ++column) {
-    if (varies[column] || !at(0, column).is_null()) filled.push_back(column);
+    if (!std::ranges::all_of(cells.subspan(column) | std::views::stride(width), &Value::is_null))
+      filled.push_back(column);
   }
   return filled;
 }
 
-std::string Batch::copy_data(std::span<const std::size_t> columns) const {
-  constexpr std::string_view header("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19);
-  std::size_t bytes = header.size() + 2 * size() + 2;
-  for (std::size_t row = 0; row < size(); ++row) {
-    for (const std::size_t column : columns) bytes += Packer::size_of(at(row, column));
+std::generator<std::string> Batch::copy_data(std::span<const std::size_t> columns) const {
+  constexpr std::size_t rows_in_a_piece = 256;
+  co_yield std::string("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19);
+  for (const auto rows : cells | std::views::chunk(rows_in_a_piece * width)) {
+    const Batch piece{rows, width};
+    std::size_t bytes = 2 * piece.size();
+    for (std::size_t row = 0; row < piece.size(); ++row) {
+      for (const std::size_t column : columns) bytes += Packer::size_of(piece.at(row, column));
+    }
+    Packer packer(bytes);
+    for (std::size_t row = 0; row < piece.size(); ++row) {
+      packer.int16(columns.size());
+      for (const std::size_t column : columns) packer.field(piece.at(row, column));
+    }
+    co_yield std::move(packer).done();
   }
-  Packer packer(bytes);
-  packer.text(header);
-  for (std::size_t row = 0; row < size(); ++row) {
-    packer.int16(columns.size());
-    for (const std::size_t column : columns) packer.field(at(row, column));
-  }
-  packer.int16(UINT16_MAX);
-  return std::move(packer).done();
+  co_yield "\377\377";
 }
 
 std::vector<Value> Batch::take_ranges(const std::function<void(const Batch&)>& on_range) const {

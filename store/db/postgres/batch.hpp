@@ -1,5 +1,7 @@
 #pragma once
 
+#include <generator>
+
 #include "store/db/connection.hpp"
 
 // Values in PostgreSQL's binary formats, which cost the server far less to read than text.
@@ -40,8 +42,9 @@ struct Batch {
   Parameter column(std::size_t index) const;
   /// The columns that are not NULL throughout.
   std::vector<std::size_t> filled_columns() const;
-  /// What `COPY FROM STDIN (FORMAT binary)` reads for those columns.
-  std::string copy_data(std::span<const std::size_t> columns) const;
+  /// What `COPY FROM STDIN (FORMAT binary)` reads for those columns. It comes in pieces, so that the server
+  /// reads one while the next is made.
+  std::generator<std::string> copy_data(std::span<const std::size_t> columns) const;
 
   /// Calls `on_range` with each long stretch of rows whose keys are consecutive integers, and which differ
   /// in nothing but integers. The server goes through those in one pass. Returns the other rows.

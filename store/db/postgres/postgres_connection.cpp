@@ -74,15 +74,24 @@ Parameters parameters_of(Values values) {
   return {std::from_range, values | std::views::transform(Parameter::of)};
 }
 
-void queue_for_range(Wire& wire, const KeyedSql& sql, const Parameters& parameters,
+void queue_for_range(Wire& wire, const KeyedSql& sql, Parameters parameters, Values keys,
                      const RowHandler& handler) {
-  const std::string range = fmt::format("BETWEEN ?{} AND ?{}", parameters.size() - 1, parameters.size());
-  if (sql.joined_key.empty()) return queue(wire, fmt::format("{} {}", sql.text, range), parameters, handler);
+  // Rows are read in pieces, so that one is taken in while the server finds the next.
+  constexpr std::size_t rows_in_a_piece = 1024;
+  const std::size_t count = parameters.size();
+  const std::string range = fmt::format("BETWEEN ?{} AND ?{}", count + 1, count + 2);
   // Merging the two ranges takes a third of the time of looking each row up, but the planner carries no range
   // across a join, and without statistics it does not know how long one is.
-  queue(wire, "SET LOCAL enable_nestloop = off", {});
-  queue(wire, fmt::format("{0} {1} AND {2} {1}", sql.text, range, sql.joined_key), parameters, handler);
-  queue(wire, "SET LOCAL enable_nestloop = on", {});
+  const bool is_join = !sql.joined_key.empty();
+  const std::string text = is_join ? fmt::format("{0} {1} AND {2} {1}", sql.text, range, sql.joined_key)
+                                   : fmt::format("{} {}", sql.text, range);
+  if (is_join) queue(wire, "SET LOCAL enable_nestloop = off", {});
+  for (const auto piece : keys | std::views::chunk(is_join ? rows_in_a_piece : keys.size())) {
+    parameters.resize(count);
+    parameters.insert(parameters.end(), {Parameter::of(piece.front()), Parameter::of(piece.back())});
+    queue(wire, text, parameters, handler);
+  }
+  if (is_join) queue(wire, "SET LOCAL enable_nestloop = on", {});
 }
 
 void queue_insert(Wire& wire, const Table& table, const Batch& batch, std::string_view on_conflict) {
@@ -211,13 +220,10 @@ void PostgresConnection::run_for_keys(const KeyedSql& sql, Values params, Values
     Parameters all = parameters_of(params);
     const std::size_t count = all.size();
     const std::vector<Value> scattered = Batch{keys}.take_ranges([&](const Batch& range) {
-      all.resize(count);
-      all.insert(all.end(), {Parameter::of(range.cells.front()), Parameter::of(range.cells.back())});
-      queue_for_range(wire, sql, all, handler);
+      queue_for_range(wire, sql, all, range.cells, handler);
       wire.flush();
     });
     if (!scattered.empty()) {
-      all.resize(count);
       all.push_back(Batch{scattered}.column(0));
       queue(wire, fmt::format("{} = ANY (?{})", sql.text, count + 1), all, handler);
     }

@@ -126,13 +126,10 @@ void Wire::script(const std::string& sql) {
   read_results(nullptr);
 }
 
-void Wire::copy(const std::string& sql, std::string_view data) {
+void Wire::copy(const std::string& sql, std::generator<std::string> pieces) {
   send_script(sql);
   check(PQresultStatus(next_result().get()) == PGRES_COPY_IN);
-  // In pieces, so that the server reads one while the next is sent.
-  constexpr std::size_t piece = 32 << 10;
-  for (std::size_t at = 0; at < data.size(); at += piece) {
-    const std::string_view bytes = data.substr(at, piece);
+  for (const std::string& bytes : pieces) {
     check(PQputCopyData(connection_.get(), bytes.data(), static_cast<int>(bytes.size())) == 1);
     flush();
   }

@@ -36,7 +36,7 @@ class Wire {
   /// These finish what is queued first. A script is any number of statements.
   void script(const std::string& sql);
   /// Returns once the data is sent. A later call waits for the outcome.
-  void copy(const std::string& sql, std::string_view data);
+  void copy(const std::string& sql, std::generator<std::string> pieces);
   /// Starts a script, and leaves it running. Does nothing while the one before is.
   void start_script(const std::string& sql);
 
