@@ -67,8 +67,8 @@ class CallLoop {
 
     const std::stop_callback on_stop(stop, [this] { wake(); });
     while (!stop.stop_requested()) {
+      if (pending_.empty()) trust_.expire();
       const std::vector<Ticket> stopped = take_requests();
-      trust_.expire();
       for (int i = 0; i < starts_per_turn && can_start(); ++i) start_next();
       transfer(stopped.empty());
       nudge_calls();

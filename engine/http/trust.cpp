@@ -98,8 +98,10 @@ FileDescriptor file_in_memory(std::string_view text) {
 }  // namespace
 
 std::shared_ptr<const Authorities> Trust::authorities() {
-  if (!is_fresh_) refresh();
-  is_fresh_ = true;
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_look_) {
+    refresh();
+    next_look_ = now + std::chrono::seconds(1);
+  }
   return current_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -18,14 +19,15 @@ struct Authorities {
 /// The system's authorities, and those in `SSL_CERT_FILE` and in the folders of `SSL_CERT_DIR`.
 class Trust {
  public:
-  /// Has the next `authorities` look whether the files have changed.
-  void expire() { is_fresh_ = false; }
+  /// Has the next `authorities` look whether the files have changed. Otherwise it looks once a second, since
+  /// a folder takes longer to look through than a call takes to make.
+  void expire() { next_look_ = {}; }
   std::shared_ptr<const Authorities> authorities();
 
  private:
   void refresh();
 
-  bool is_fresh_ = false;
+  std::chrono::steady_clock::time_point next_look_;
   std::string versions_;
   std::string certificates_;
   unsigned generation_ = 0;
