@@ -52,7 +52,7 @@ std::vector<Trigger> make_triggers(std::int64_t count,
 }
 
 Instant after_loading(const Job& job, std::int64_t count) {
-  const std::chrono::microseconds each(job.database.contains("://") ? 60 : 15);
+  const std::chrono::microseconds each(job.database.contains("://") ? 90 : 25);
   return std::chrono::ceil<std::chrono::seconds>(Clock().now() + std::chrono::milliseconds(500) +
                                                  count * each);
 }
