@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/timed_wait.hpp"
 #include "engine/threads.hpp"
@@ -18,8 +17,6 @@ constexpr auto claim_patience = 250ms;
 /// Claims are made far less than this ahead, so a claim further than this from its time has seen a clock
 /// step.
 constexpr auto clock_slack = 1s;
-/// A launch that has taken this long is waiting for something, such as its folder, and others pass it.
-constexpr auto launch_patience = 20ms;
 
 Instant start_time(const Execution& execution) { return execution.claim().run.not_before; }
 
@@ -41,7 +38,7 @@ void JobExecutor::start_threads() {
   for (int index = 1; index <= setup_.threads; ++index) {
     threads_.push_back(named_thread(fmt::format("detent-job-{}", index), [this] { work(); }));
   }
-  add_launcher();
+  launchers_.start();
   // With a manual clock, time is applied by whoever calls `tick`.
   if (setup_.clock.manual() != nullptr) return;
   threads_.push_back(named_thread("detent-timer", [this] { keep_time(); }));
@@ -51,7 +48,7 @@ void JobExecutor::dismiss_threads() {
   const std::scoped_lock lock(mutex_);
   closing_ = true;
   work_ready_.notify_all();
-  launch_ready_.notify_all();
+  launchers_.dismiss();
   time_changed_.notify_all();
 }
 
@@ -118,7 +115,7 @@ void JobExecutor::promote(const std::vector<store::Id>& tasks) {
 // One worker at a time: each wakes the next if there is more, so that quick jobs do not rouse the whole pool.
 void JobExecutor::wake_threads() {
   if (!for_pool_.empty() && busy_threads_ < setup_.threads) work_ready_.notify_one();
-  if (!for_runners_.empty()) launch_ready_.notify_one();
+  if (!for_runners_.empty()) launchers_.wake();
 }
 
 bool JobExecutor::begin(Queue& from) {
@@ -224,72 +221,34 @@ void JobExecutor::run_on_this_thread(std::unique_lock<std::mutex>& lock) {
   lock.lock();
   --busy_threads_;
   end(held);
-  if (!for_runners_.empty()) launch_ready_.notify_one();
+  if (!for_runners_.empty()) launchers_.wake();
 }
 
-// Launchers stay once they have been added: a command may have asked to die with the thread that started it.
-void JobExecutor::add_launcher() {
-  threads_.push_back(named_thread("detent-launcher", [this] { launch(); }));
-  ++launchers_;
+Launchers::Launch JobExecutor::take_launch() {
+  const auto held = for_runners_.begin();
+  const bool has_begun = begin(for_runners_);
+  wake_threads();
+  if (!has_begun) return nullptr;
+  return [this, held] { launch(held); };
 }
 
-// One launch at a time, and one more for each that has stalled, so that a run of slow ones is soon passed.
-bool JobExecutor::may_launch() const {
-  const auto long_ago = std::chrono::steady_clock::now() - launch_patience;
-  const auto fresh = std::ranges::distance(
-      launches_ | std::views::reverse | std::views::take_while([&](auto began) { return began > long_ago; }));
-  return fresh <= std::ssize(launches_) - fresh;
-}
-
-bool JobExecutor::await_launch(std::unique_lock<std::mutex>& lock) {
-  while (!closing_ && (for_runners_.empty() || !may_launch())) {
-    if (for_runners_.empty() || is_timing_launches_) {
-      launch_ready_.wait(lock);
-      continue;
-    }
-    is_timing_launches_ = true;
-    lock.unlock();
-    std::this_thread::sleep_for(launch_patience / 2);
-    lock.lock();
-    is_timing_launches_ = false;
-  }
-  if (closing_) return false;
-  try {
-    if (launchers_ == launches_.size() + 1) add_launcher();  // To take over if this one stalls.
-  } catch (const std::system_error&) {
-    // The next launch tries again.
-  }
-  return true;
-}
-
-void JobExecutor::launch() {
-  std::unique_lock lock(mutex_);
-  while (await_launch(lock)) {
-    const auto held = for_runners_.begin();
-    const bool has_begun = begin(for_runners_);
+void JobExecutor::launch(Queue::iterator held) {
+  Execution& execution = *held->execution;
+  const auto done = [this, held, &execution] {
+    execution.wrap_up();
+    const std::scoped_lock lock(mutex_);
+    end(held);
     wake_threads();
-    if (!has_begun) continue;
-    Execution& execution = *held->execution;
-    const auto done = [this, held, &execution] {
-      execution.wrap_up();
-      const std::scoped_lock done_lock(mutex_);
-      end(held);
-      wake_threads();
-    };
-    const auto under_way = launches_.insert(launches_.end(), std::chrono::steady_clock::now());
-    lock.unlock();
-    try {
-      if (setup_.listeners.before_start(execution)) {
-        runner_for(execution.task()).start(execution, done);
-      } else {
-        done();
-      }
-    } catch (...) {
-      execution.fail(current_error());
+  };
+  try {
+    if (setup_.listeners.before_start(execution)) {
+      runner_for(execution.task()).start(execution, done);
+    } else {
       done();
     }
-    lock.lock();
-    launches_.erase(under_way);
+  } catch (...) {
+    execution.fail(current_error());
+    done();
   }
 }
 

@@ -10,6 +10,7 @@
 #include "engine/store_clock.hpp"
 #include "gates.hpp"
 #include "job_classes.hpp"
+#include "launchers.hpp"
 #include "store/cluster/journal.hpp"
 
 namespace detent::engine {
@@ -122,10 +123,8 @@ class JobExecutor {
   std::vector<std::stop_source> apply_time();
   void note_progress();
   void wake_threads();
-  bool may_launch() const;
+  Launchers::Launch take_launch();
 
-  /// Returns false if the executor is closing.
-  bool await_launch(std::unique_lock<std::mutex>& lock);
   /// Needs the lock not to be held.
   void request_stops(std::span<std::stop_source> sources) const;
   void run_on_this_thread(std::unique_lock<std::mutex>& lock);
@@ -133,8 +132,7 @@ class JobExecutor {
   void start_threads();
   void dismiss_threads();
   void work();
-  void add_launcher();
-  void launch();
+  void launch(Queue::iterator held);
   void keep_time();
   Runner& runner_for(const Task& task) const;
 
@@ -144,7 +142,6 @@ class JobExecutor {
 
   mutable std::mutex mutex_;
   std::condition_variable work_ready_;
-  std::condition_variable launch_ready_;
   std::condition_variable time_changed_;
   std::condition_variable job_ended_;
   std::unordered_map<store::Id, Lane> lanes_;
@@ -159,14 +156,14 @@ class JobExecutor {
   std::size_t slots_used_ = 0;
   std::size_t unreported_ = 0;
   int busy_threads_ = 0;
-  std::size_t launchers_ = 0;
-  std::list<Clock::Steady> launches_;  ///< When each that is under way began, by the system's clock.
-  bool is_timing_launches_ = false;    ///< Whether an idle launcher is looking out for one that stalls.
   bool has_told_progress_ = false;
   bool closing_ = false;
   Clock::Steady next_stale_check_;
 
   std::vector<std::jthread> threads_;
+  Launchers launchers_{{.mutex = mutex_,
+                        .has_work = [this] { return !for_runners_.empty(); },
+                        .take_next = [this] { return take_launch(); }}};
 };
 
 }  // namespace detent::engine
